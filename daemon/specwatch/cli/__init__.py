@@ -1,0 +1,30 @@
+"""The specwatch command. Each module imports its heavy parts inside its commands, so that starting is quick."""
+
+import sys
+
+import typer
+
+from specwatch.cli import acquire, classify, demo, files, records, service, training
+from specwatch.cli.console import show_error
+from specwatch_drivers.errors import SpecwatchError
+
+app = typer.Typer(
+    help="Judge a spectrometer's exports, and alert the supervisor to banned animal material.",
+    no_args_is_help=True,
+    add_completion=False,
+    # Local variables can hold recipients' passwords.
+    pretty_exceptions_enable=False,
+)
+for commands in (demo, training, classify, service, records, files, acquire):
+    app.add_typer(commands.app)
+
+
+def main() -> None:
+    try:
+        app()
+    except SpecwatchError as error:
+        show_error(str(error))
+        sys.exit(1)
+    except OSError as error:
+        show_error(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        sys.exit(1)

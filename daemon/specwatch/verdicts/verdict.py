@@ -1,0 +1,135 @@
+"""The verdict, as it is written beside an export. Its JSON Schema is made from these classes."""
+
+from typing import Literal
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+from specwatch.verdicts.outcomes import Outcome
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        serialize_by_alias=True,
+        validate_by_name=True,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+
+class FileStamp(Record):
+    name: str
+    sha256: str | None
+    """Of the bytes that were judged; null only if they could not be read at all."""
+
+
+class ModelStamp(Record):
+    name: str
+    sha256: str
+    simulated: bool
+    """The model was trained on simulated spectra, and says nothing about real samples."""
+
+
+class Hit(Record):
+    """A spectrum that looks banned."""
+
+    file: str
+    spectrum: int
+    """Its number in the file, from 1."""
+    position: tuple[float, float] | None
+    """Stage x and y, in µm."""
+    label: str
+    margin: float
+    """How far it lies on the banned side. The library's hardest banned spectra have about 1."""
+
+
+class Share(Record):
+    """A share of spectra, which is not a share of mass, with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+class Rule(Record):
+    """How hits became the outcome."""
+
+    description: str
+    false_alarm_rate: float
+    """The share of clean samples that the lab allows to be `detected`."""
+    chance: float
+    """The chance that a clean sample of this composition looks as banned as this one."""
+    expected_false_hits: float
+
+
+class Quantity(Record):
+    name: str
+    unit: str | None
+    low: float
+    """Lower end of the 95% prediction interval."""
+    high: float
+    within_calibration: bool
+
+
+class SampleVerdict(Record):
+    sample_id: str
+    outcome: Outcome
+    summary: str
+    spectra: int
+    """Spectra read."""
+    valid_spectra: int = 0
+    """Spectra with a usable signal."""
+    unlike_spectra: int = 0
+    """Valid spectra that are unlike the library."""
+    invalid_spectra: dict[str, int] = {}
+    """The rest, counted by cause."""
+    banned_spectra: int = 0
+    label: str | None = None
+    """The most frequent class."""
+    value: float | None = None
+    """The number from a quantitative model."""
+    quantity: Quantity | None = None
+    composition: dict[str, int] = {}
+    """Judged spectra by class, most frequent first."""
+    banned_materials: dict[str, int] = {}
+    """Hits by class, most frequent first."""
+    banned_share: Share | None = None
+    could_have_missed: float | None = None
+    """A share of banned spectra below this may give no hit among this many spectra (95%)."""
+    hits: list[Hit] = []
+    """Strongest first; at most 1,000."""
+    rule: Rule | None = None
+    distance: float | None = None
+    """Median distance from the library, where 1 is the limit of likeness."""
+
+
+class Verdict(Record):
+    """The result of a screening of one export."""
+
+    schema_version: Literal[1] = Field(default=1, alias="schema")
+    id: str
+    outcome: Outcome
+    """The gravest of the samples' outcomes."""
+    summary: str
+    """One plain sentence, with the next step."""
+    file: FileStamp
+    model: ModelStamp
+    samples: list[SampleVerdict]
+    judged_with: list[FileStamp] = []
+    """The other repeats or maps of the sample, whose spectra are in the counts."""
+    replaces: str | None = None
+    """The id of the earlier verdict on this file."""
+    simulated: bool = False
+    """The model or the spectra are simulated."""
+    format: str | None = None
+    conversions: list[str] = []
+    assumptions: list[str] = []
+    warnings: list[str] = []
+    instrument: str | None = None
+    operator: str | None = None
+    measured_at: AwareDatetime | None = None
+    judged_at: AwareDatetime
+    software: str
+    scope: str = "This is a screening by spectroscopy. It does not replace the official method."

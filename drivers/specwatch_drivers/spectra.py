@@ -1,0 +1,60 @@
+"""The type that every reader and instrument delivers."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import numpy as np
+from numpy.typing import NDArray
+
+from specwatch_drivers.units import XUnit, YUnit
+
+Floats = NDArray[np.floating]
+Integers = NDArray[np.integer]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a file says of itself, besides the numbers."""
+
+    format: str = "unknown"
+    # True only where a count or an end mark shows that nothing is missing.
+    proven_complete: bool = False
+    sample_name: str | None = None
+    instrument: str | None = None
+    operator: str | None = None
+    # Without a zone where the file names none.
+    measured_at: datetime | None = None
+    scans: int | None = None
+    # True for reflection, False for transmission, whatever the y unit is called.
+    reflection: bool | None = None
+    simulated: bool = False
+    # What the reader had to infer, as plain sentences for the verdict.
+    assumptions: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Spectra:
+    """A run of spectra that share an axis and units."""
+
+    x: Floats  # (points,), in the file's order
+    y: Floats  # (spectra, points); may be a read-only view of the file's bytes
+    x_unit: XUnit = "unknown"
+    y_unit: YUnit = "unknown"
+    positions: Floats | None = None  # (spectra, 2) stage x and y, in µm
+    sample_ids: tuple[str, ...] | None = None  # one a spectrum, from a sample_id column
+    names: tuple[str, ...] | None = None  # one a spectrum: titles or column headings
+    # True only where the file itself says that these are repeats of one measurement.
+    repeats: bool = False
+    origin: Origin = field(default_factory=Origin)
+
+    def __post_init__(self) -> None:
+        if self.x.ndim != 1 or self.y.ndim != 2 or self.y.shape[1] != self.x.size:
+            raise ValueError(f"y must be spectra by {self.x.size} points, but its shape is {self.y.shape}")
+        for name in ("positions", "sample_ids", "names"):
+            column = getattr(self, name)
+            if column is not None and len(column) != len(self):
+                raise ValueError(f"there are {len(self)} spectra but {len(column)} {name}")
+
+    def __len__(self) -> int:
+        return len(self.y)
