@@ -166,6 +166,4 @@ def _require_no_hole(x: Floats, grid: Grid, upper: Integers, between: Mask) -> N
     hole = between & (gap > _WIDEST_GAP * np.maximum(grid_step, neighbour))
     if hole.any():
         at = upper[hole][0]
-        raise ConversionError(
-            f"the spectra have no points in {describe_range(x[at - 1 : at + 1], grid.x_unit)}"
-        )
+        raise ConversionError(f"the spectra have no points in {describe_range(x[at - 1 : at + 1], grid.x_unit)}")

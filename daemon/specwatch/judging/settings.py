@@ -30,10 +30,6 @@ class JudgingSettings(BaseModel):
     def _check_pairs(self) -> Self:
         if (self.dark is None) != (self.reference is None):
             raise ValueError("give both dark and reference, or neither")
-        if (
-            self.lower_limit is not None
-            and self.upper_limit is not None
-            and self.lower_limit > self.upper_limit
-        ):
+        if self.lower_limit is not None and self.upper_limit is not None and self.lower_limit > self.upper_limit:
             raise ValueError("lower_limit is above upper_limit")
         return self
