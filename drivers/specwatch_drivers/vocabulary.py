@@ -1,0 +1,87 @@
+"""The words in which files state their units, and the mark of simulated data."""
+
+import re
+from functools import lru_cache
+
+import numpy as np
+
+from specwatch_drivers.spectra import Floats
+from specwatch_drivers.units import XUnit, YUnit
+
+# Written into every file of simulated spectra, wherever the format has room for a remark.
+SIMULATED_MARK = "Simulated by specwatch, not measured"
+
+_X_WORDS: dict[XUnit, str] = {
+    "cm-1": r"cm\s*\^?[({]?\s*[-−–⁻]\s*[1¹]|1\s*/\s*cm|wave ?numbers?|wellenzahl|nombre d.onde",
+    "nm": r"nm|nanomet(?:er|re)s?",
+    "um": r"[uµμ]m|microns?|micromet(?:er|re)s?",
+}
+_X_QUANTITY = re.compile(r"wave ?len|wellenl|longueur d|longitud de onda|lunghezza d|golflengte|^(?:lambda|λ|wl|x)$")
+_TRANSMITTANCE = r"transmi(?:ttance|ssion|tancia|ttanza)|trans"
+_REFLECTANCE = r"r[eé]fle(?:ctance|ction|ctivity|xion|ctancia)|refl"
+# In the order in which they are tried.
+_Y_WORDS: dict[YUnit, str] = {
+    "log_inverse_reflectance": r"log(?:10)? ?[(\[]? ?1 ?/ ?r|-log(?:10)? ?\(?r|log inverse reflectance",
+    "kubelka_munk": r"kubelka[ -]?munk|k-m|^km$|f\(r\)",
+    "absorbance": r"absorban(?:ce|cia|za|z)|abs|extin[ck]tion$|optical density|log(?:10)? ?\(?1 ?/ ?t",
+    "percent_transmittance": rf"% ?t|t ?[(\[]?%|(?:%|percent) ?(?:{_TRANSMITTANCE})|(?:{_TRANSMITTANCE})\W*(?:in )?%",
+    "percent_reflectance": rf"% ?r|r ?[(\[]?%|(?:%|percent) ?(?:{_REFLECTANCE})|(?:{_REFLECTANCE})\W*(?:in )?%",
+    "transmittance": _TRANSMITTANCE,
+    "reflectance": _REFLECTANCE,
+    "counts": r"counts",
+}
+_Y_LETTERS: dict[str, YUnit] = {"a": "absorbance", "au": "absorbance", "t": "transmittance", "r": "reflectance"}
+# Scaled or derived quantities whose names contain that of a unit we know.
+_OTHER_QUANTITY = re.compile(r"deriv|milli|\bmau\b|molar|epsilon|coefficient")
+_PERCENT: dict[YUnit, YUnit] = {"transmittance": "percent_transmittance", "reflectance": "percent_reflectance"}
+# A fraction can pass 1 a little, through noise or a poor reference, but does not stay above this.
+_LARGEST_FRACTION = 2.0
+_LONGEST_HEADING = 200
+
+
+def _has_word(pattern: str, text: str) -> bool:
+    return re.search(rf"(?<![^\W\d])(?:{pattern})(?![^\W\d])", text) is not None
+
+
+def _plain(text: str) -> str:
+    return text[:_LONGEST_HEADING].lower().replace("_", " ").strip()
+
+
+@lru_cache(maxsize=256)
+def x_unit_of(text: str) -> XUnit:
+    plain = _plain(text)
+    return next((unit for unit, words in _X_WORDS.items() if _has_word(words, plain)), "unknown")
+
+
+def names_x_axis(text: str) -> bool:
+    """True for a heading like `Wavelength`, even where it gives no unit."""
+    return x_unit_of(text) != "unknown" or _X_QUANTITY.search(_plain(text)) is not None
+
+
+@lru_cache(maxsize=256)
+def y_unit_of(text: str, *, letters: bool = True) -> YUnit:
+    """The unit that a heading names. Without `letters`, a lone A, T or R is taken for a sample's name."""
+    plain = _plain(text)
+    if plain in _Y_LETTERS:
+        return _Y_LETTERS[plain] if letters else "unknown"
+    if _OTHER_QUANTITY.search(plain):
+        return "unknown"
+    return next((unit for unit, words in _Y_WORDS.items() if _has_word(words, plain)), "unknown")
+
+
+def in_percent(unit: YUnit) -> YUnit:
+    return _PERCENT.get(unit, unit)
+
+
+def settle_scale(unit: YUnit, y: Floats) -> tuple[YUnit, tuple[str, ...]]:
+    """Tell a fraction from percent where the file says only "transmittance" or "reflectance", and say so."""
+    if unit not in _PERCENT:
+        return unit, ()
+    if np.count_nonzero(y > _LARGEST_FRACTION) > 0.02 * y.size:
+        return _PERCENT[unit], (f"The file gives {unit} without a scale; its values show percent.",)
+    return unit, (f"The file gives {unit} without a scale; its values show a fraction of 1.",)
+
+
+def reflection_of(unit: YUnit) -> bool | None:
+    """True where the unit itself shows reflection. %T proves nothing: instruments use it for both."""
+    return True if "reflectance" in unit or unit == "kubelka_munk" else None
