@@ -1,0 +1,25 @@
+"""Preprocessing and SVMs that name a class."""
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from specwatch_drivers.spectra import Floats
+from specwatch_models.predictors.votes import Machine
+from specwatch_models.preprocessing.pipeline import Steps, apply_steps
+from specwatch_models.stored import Stored
+
+
+class Classifier(Stored):
+    predicts: Literal["class"] = "class"
+    steps: Steps
+    machine: Machine
+    classes: tuple[str, ...]  # in the machine's order
+
+    def decisions(self, y: Floats) -> Floats:
+        """(spectra, points) on the model's grid to (pairs, spectra)."""
+        return self.machine.decisions(apply_steps(self.steps, y))
+
+    def predict(self, y: Floats) -> NDArray[np.str_]:
+        return np.array(self.classes)[self.machine.predict(apply_steps(self.steps, y))]
