@@ -1,0 +1,80 @@
+"""From single spectra to a sample: are the hits, and the unjudged spectra, more than chance explains?"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from specwatch_drivers.spectra import Floats
+from specwatch_models.judging.counting import chance_of_at_least
+from specwatch_models.judging.false_hits import MARGINS, FalseHitRates
+from specwatch_models.judging.findings import Findings, still_banned
+from specwatch_models.model import Model
+
+# However poor the library, no sample is cleared with more than this share unjudged.
+MOST_UNJUDGED = 0.05
+_UNJUDGED_CHANCE = 0.002
+# The ranks of the hits that are looked at: each of the first dozen, then ever fewer.
+_RANKS = np.unique(np.concatenate([np.arange(1, 13), np.geomspace(12, 1e7, 75).astype(int)]))
+# Each rank's part of the false-alarm rate. They add up to 1, so the rate holds however the looks depend.
+_PARTS = 3 / (_RANKS + 2) - np.append(3 / (_RANKS[1:] + 2), 0)
+
+
+@dataclass(frozen=True)
+class Screening:
+    detected: bool
+    by_majority: bool
+    chance: float  # that a clean sample of this composition looks as banned
+    expected_false_hits: float
+    could_have_missed: float | None
+
+
+def screen(model: Model, findings: Findings, false_alarm_rate: float, permitted: Collection[str] = ()) -> Screening:
+    assert model.false_hits is not None
+    known = model.false_hits.rates(still_banned(model, permitted))
+    hits, others = findings.hits, findings.judged & ~findings.looks_banned
+    hit_count, spectra = int(hits.sum()), int(hits.sum() + others.sum())
+    amounts = spectra * _composition(known, np.bincount(findings.codes[others], minlength=len(model.classes)))
+
+    by_class = amounts[:, None] * known.rates
+    surprises = spectra * known.surprise * np.exp(-MARGINS)
+    expected = by_class.sum(axis=0) + surprises
+    variance = known.dispersions @ np.square(by_class) + np.square(surprises)
+    margins = np.sort(findings.margins[hits])[::-1]
+    chance = 1.0
+    for rank, part in zip(_RANKS[_RANKS <= hit_count], _PARTS, strict=False):
+        at = max(int(np.searchsorted(MARGINS, margins[rank - 1], side="right")) - 1, 0)
+        dispersion = variance[at] / expected[at] ** 2
+        chance = min(chance, chance_of_at_least(int(rank), float(expected[at]), float(dispersion)) / float(part))
+
+    # A lone spectrum, or a few of a bulk sample, has no clean part to weigh hits against.
+    by_majority = 2 * hit_count > np.count_nonzero(findings.valid)
+    return Screening(
+        detected=by_majority or chance <= false_alarm_rate,
+        by_majority=by_majority,
+        chance=chance,
+        expected_false_hits=float(expected[0]),
+        could_have_missed=min((1 - 0.05 ** (1 / spectra)) / known.recall, 1.0) if spectra else None,
+    )
+
+
+def too_many_unjudged(model: Model, findings: Findings) -> bool:
+    unjudged = len(findings) - int(np.count_nonzero(findings.judged))
+    if unjudged > MOST_UNJUDGED * len(findings):
+        return True
+    # Some ingredients and samples have far more odd spectra than the library's average.
+    expected = len(findings) * max(model.likeness.unlike_rate, 0.005)
+    return chance_of_at_least(unjudged, expected, dispersion=1.0) < _UNJUDGED_CHANCE
+
+
+def _composition(known: FalseHitRates, named: Floats) -> Floats:
+    """The true shares of the permitted classes that best explain how the spectra were named (by EM).
+
+    Names alone would mislead: a mineral that gives false hits may mostly be named straw.
+    """
+    shares: Floats = known.permitted / known.permitted.sum()
+    if named.any():
+        observed = named / named.sum()
+        for _ in range(20):
+            shares = shares * (known.confusion @ (observed / (shares @ known.confusion + 1e-300)))
+    return shares

@@ -1,0 +1,86 @@
+"""What a model finds in each single spectrum."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from specwatch_drivers.spectra import Floats, Integers, Mask
+from specwatch_models.judging.margins import banned_margins, contests
+from specwatch_models.judging.signal import IMPOSSIBLE, SOUND
+from specwatch_models.model import Model
+from specwatch_models.predictors.classifier import Classifier
+from specwatch_models.predictors.votes import count_votes
+
+# So far from the library, the SVMs' answer means nothing, even if it is a banned class.
+FOREIGN_DISTANCE = 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """One entry a spectrum in each array."""
+
+    faults: Integers  # index into signal.FAULTS
+    distances: Floats
+    codes: Integers  # index into the model's classes; for a spectrum that looks banned, the banned class
+    looks_banned: Mask
+    margins: Floats
+    values: Floats  # (spectra, 3): a quantity, and the ends of its interval
+
+    def __len__(self) -> int:
+        return len(self.faults)
+
+    @property
+    def valid(self) -> Mask:
+        return np.equal(self.faults, SOUND)
+
+    @property
+    def judged(self) -> Mask:
+        return self.valid & (self.distances <= 1)
+
+    @property
+    def hits(self) -> Mask:
+        """Spectra that look banned and are near enough to the library for that to count."""
+        # A banned class is often thinly sampled, so a near miss counts, unless the whole map is strange.
+        mostly_strange = len(self) > 10 and np.count_nonzero(self.judged) < len(self) / 2
+        return self.looks_banned & self.valid & (self.distances <= (1 if mostly_strange else FOREIGN_DISTANCE))
+
+    def take(self, rows: Integers | Mask) -> "Findings":
+        return Findings(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    @classmethod
+    def join(cls, parts: Sequence["Findings"]) -> "Findings":
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+
+def still_banned(model: Model, permitted: Collection[str]) -> Mask:
+    """Which of the model's banned classes, in the order of its classes, stay banned on a line of feed."""
+    return np.array([name not in permitted for name in model.classes if name in model.banned], bool)
+
+
+def examine(model: Model, y: Floats, valid: Mask, permitted: Collection[str] = ()) -> Findings:
+    """Judge (spectra, points) on the model's grid. `valid` is False where conversion failed."""
+    count = len(y)
+    # A wild spectrum may overflow. It then fails the comparisons below, and stays unjudged.
+    with np.errstate(all="ignore"):
+        if model.transfer is not None:
+            y = model.transfer.apply(y)
+        faults = np.where(valid, model.signal.faults(y), IMPOSSIBLE).astype(np.uint8)
+        codes, looks_banned = np.zeros(count, np.intp), np.zeros(count, bool)
+        margins, values = np.zeros(count, np.float32), np.zeros((count, 0))
+        if isinstance(model.predictor, Classifier):
+            decisions = model.predictor.decisions(y)
+            codes = count_votes(decisions, len(model.classes)).argmax(axis=0)
+            computed = np.isfinite(decisions.sum(axis=0))
+            if model.false_hits is not None:
+                chosen, banned_codes = still_banned(model, permitted), np.flatnonzero(model.false_hits.is_banned)
+                margins, nearest = banned_margins(contests(decisions, model.false_hits.is_banned), chosen)
+                named_banned = ~model.false_hits.rates(chosen).permitted[codes]
+                looks_banned = (named_banned | (margins > 0)) & valid & computed
+                codes = np.where(looks_banned & ~named_banned, banned_codes[nearest], codes)
+        else:
+            values = np.column_stack(model.predictor.predict(y))
+            computed = np.isfinite(values).all(axis=1)
+        distances = model.likeness.distances(y, codes)
+    faults[~(computed & np.isfinite(distances))] = IMPOSSIBLE
+    return Findings(faults, distances, codes.astype(np.int16), looks_banned, margins, values)
