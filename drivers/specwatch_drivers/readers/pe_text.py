@@ -1,0 +1,54 @@
+"""Perkin-Elmer's PEDS text (.asc): a header of one item a line, then the points."""
+
+import re
+from datetime import datetime
+
+from specwatch_drivers.errors import IncompleteFileError, ReadError
+from specwatch_drivers.spectra import Origin, Spectra
+from specwatch_drivers.tables.dialect import find_dialect
+from specwatch_drivers.tables.table import Table
+from specwatch_drivers.vocabulary import reflection_of, x_unit_of, y_unit_of
+
+SIGNATURE = re.compile(r'\s{0,99}"?PE (UV|FL|IR)[^\n]{1,99}ASCII[^\n]{1,99}PEDS')
+_ITEMS_AFTER_GR = 10
+
+
+def read_peds(text: str) -> list[Spectra]:
+    lines = text.split("\n")
+    marker = next((row for row, line in enumerate(lines) if line.startswith("#DATA")), None)
+    if marker is None:
+        raise IncompleteFileError("the file ends early, before its data")
+    header = [line.strip(' \t"') for line in lines[:marker]]
+    header = header[next(row for row, line in enumerate(header) if line.strip()) :]
+    graph = header[header.index("#GR") + 1 :] if "#GR" in header else []
+    if len(header) < 14 or len(graph) < _ITEMS_AFTER_GR or not re.fullmatch(r"[0-9]{1,15}", graph[6]):
+        raise ReadError("the file is damaged: its header does not give the units and the number of points")
+    points = int(graph[6])
+
+    table = Table(lines, find_dialect(lines[marker + 1 :]))
+    rows = list(table.filled_rows(range(marker + 1, len(lines))))
+    if len(rows) < points or not rows:
+        raise IncompleteFileError(f"the file ends early, after {len(rows):,} of {points:,} points")
+    if len(rows) > points:
+        raise ReadError(f"the file holds {len(rows):,} points but announces {points:,}")
+    table.require_whole_end(rows)
+    # The values are final: the header's factor is already in them.
+    x, y = table.numbers(rows, range(2), width=2).T.copy()
+    y_unit = y_unit_of(graph[1])
+    origin = Origin(
+        format="Perkin-Elmer .asc",
+        proven_complete=rows[-1] < len(lines) - 1,
+        sample_name=header[2] or None,
+        instrument=(f"{header[11]} {header[12]}".strip() if "4.00" in header[0] else "") or None,
+        operator=header[7] or None,
+        measured_at=_date(header[3], header[4]),
+        reflection=reflection_of(y_unit),
+    )
+    return [Spectra(x, y[None], x_unit_of(graph[0]), y_unit, origin=origin)]
+
+
+def _date(day: str, time: str) -> datetime | None:
+    try:
+        return datetime.strptime(f"{day} {time[:8]}", "%y/%m/%d %H:%M:%S")  # noqa: DTZ007 (the file names no zone)
+    except ValueError:
+        return None

@@ -1,0 +1,76 @@
+"""Telling an x axis from other numbers."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from specwatch_drivers.errors import ReadError
+from specwatch_drivers.spectra import Floats
+from specwatch_drivers.tables.dialect import find_decimal, parse_number
+from specwatch_drivers.units import XUnit
+from specwatch_drivers.vocabulary import x_unit_of
+
+FEWEST_POINTS = 3
+# Where detectors or scan sections meet, an axis may step back over this share of its points.
+_LARGEST_OVERLAP = 0.05
+# `1100`, `1100,5`, `1100 nm`, `X1100.5`, `nm_1100`
+_HEADING = re.compile(r"([^\W\d][^\d.,]{0,15}\.?|)(\d(?:[\d.,'’ \xa0\u202f]{0,30}\d)?(?:[eE][+-]?\d{1,3})?)(.{0,16})")
+
+
+def points_out_of_order(x: Floats) -> int:
+    """How many points do not carry the axis further."""
+    rising = x if x[-1] >= x[0] else -x
+    return int(np.count_nonzero(rising[1:] <= np.maximum.accumulate(rising)[:-1]))
+
+
+def is_axis(x: Floats) -> bool:
+    if x.size < FEWEST_POINTS or not (np.abs(x) < 1e12).all():
+        return False
+    return points_out_of_order(x) <= _LARGEST_OVERLAP * x.size
+
+
+def is_even(x: Floats) -> bool:
+    """True where most steps are like their neighbours, as on any instrument and in few lists of sample numbers."""
+    steps = np.abs(np.diff(x))
+    return bool(np.mean(np.abs(np.diff(steps)) < 0.35 * steps[1:]) > 0.7)
+
+
+def is_counter(x: Floats) -> bool:
+    return x[0] in (0, 1) and bool((np.diff(x) == 1).all())
+
+
+@dataclass(frozen=True, eq=False)
+class HeadingAxis:
+    """A row whose headings are x values."""
+
+    columns: range
+    x: Floats  # NaN for a heading that is none
+    unit: XUnit
+
+
+def heading_axis(cells: list[str]) -> HeadingAxis | None:
+    """The run of headings that are numbers with the same words around them, if they make an axis."""
+    if len(cells) < FEWEST_POINTS:
+        return None
+    matches = [_HEADING.fullmatch(cell) for cell in cells]
+    forms = [match and (match[1].strip().lower(), match[3].strip().lower()) for match in matches]
+    counts = Counter(form for form in forms if form)
+    if not counts:
+        return None
+    form = counts.most_common(1)[0][0]
+    unit = x_unit_of(" ".join(form))
+    if form[1] and unit == "unknown":
+        return None
+    found = {column: match[2] for column, match in enumerate(matches) if match and forms[column] == form}
+    try:
+        decimal = find_decimal(list(found.values()), ";")
+    except ReadError:
+        return None
+    columns = range(min(found), max(found) + 1)
+    x = np.array([parse_number(found.get(column, ""), decimal) for column in columns], dtype=float)
+    known = x[np.isfinite(x)]
+    if known.size < FEWEST_POINTS or not (is_axis(known) or np.unique(known).size == known.size > 20):
+        return None
+    return HeadingAxis(columns, x, unit)

@@ -1,0 +1,45 @@
+"""From bytes to text."""
+
+import zlib
+
+from charset_normalizer import from_bytes
+
+from specwatch_drivers import limits
+from specwatch_drivers.errors import IncompleteFileError, ReadError
+from specwatch_drivers.mapping import Buffer
+
+# Exports are nearly all digits, which give too little to tell code pages apart: with all on offer, "crème" reads "crčme".
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+UNKNOWN_FORMAT = "the file is of no known format"
+
+
+def decode(data: Buffer) -> str:
+    """The file's text, with every kind of line end as a newline."""
+    blank = data.find(b"\0" * 8)
+    if blank > 16 and all(byte >= 9 for byte in data[: min(blank, 4096)]):
+        raise IncompleteFileError(f"the file is blank at byte {blank:,}, in the middle of its text")
+    match = from_bytes(data[:], threshold=1.0, cp_isolation=_ENCODINGS).best() if blank < 0 else None
+    if match is None or "\0" in (text := str(match)):
+        raise ReadError(UNKNOWN_FORMAT)
+    if "\r" in text:
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    # DOS programs end a file with Ctrl-Z.
+    return text.removeprefix("\ufeff").rstrip("\x1a")
+
+
+def gunzip(data: Buffer) -> bytes:
+    parts, size, rest = [], 0, data[:]
+    while rest:
+        stream = zlib.decompressobj(wbits=31)
+        try:
+            while rest and not stream.eof:
+                parts.append(stream.decompress(rest, 16 * limits.MB))
+                size += len(parts[-1])
+                # Tables pack to a tenth or so, never to a thousandth.
+                limits.require_within(size, min(limits.FILE_BYTES, 200 * len(data) + 16 * limits.MB), "unpacked bytes")
+                rest = stream.unused_data if stream.eof else stream.unconsumed_tail
+        except zlib.error:
+            raise ReadError("the packed file is damaged") from None
+        if not stream.eof:
+            raise IncompleteFileError("the packed file ends early")
+    return b"".join(parts)
