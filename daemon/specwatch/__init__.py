@@ -1,0 +1,32 @@
+"""specwatch from Python. Names are imported on first use, so that the command starts quickly."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from specwatch.judging.judge import classify
+    from specwatch.judging.settings import JudgingSettings
+    from specwatch.verdicts.verdict import Verdict
+    from specwatch_drivers.errors import ReadError, SpecwatchError
+    from specwatch_drivers.reading import read
+    from specwatch_drivers.spectra import Spectra
+    from specwatch_models.store import load_model
+
+__version__ = "0.1.0"
+__all__ = ["JudgingSettings", "ReadError", "Spectra", "SpecwatchError", "Verdict", "classify", "load_model", "read"]
+_MODULES = {
+    "JudgingSettings": "specwatch.judging.settings",
+    "ReadError": "specwatch_drivers.errors",
+    "Spectra": "specwatch_drivers.spectra",
+    "SpecwatchError": "specwatch_drivers.errors",
+    "Verdict": "specwatch.verdicts.verdict",
+    "classify": "specwatch.judging.judge",
+    "load_model": "specwatch_models.store",
+    "read": "specwatch_drivers.reading",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name]), name)

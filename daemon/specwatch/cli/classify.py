@@ -1,3 +1,127 @@
+"""The classify command."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
 import typer
 
+from specwatch.cli.console import show, show_error, show_note
+from specwatch.cli.options import JsonOption, XUnitOption, YUnitOption
+from specwatch.verdicts.outcomes import ALARMING, UNSETTLED
+from specwatch_drivers.names import repeat_set_name, why_no_sample
+
+if TYPE_CHECKING:
+    from specwatch.verdicts.evidence import Evidence
+    from specwatch.verdicts.verdict import Verdict
+
 app = typer.Typer()
+
+
+def _lab_rule(help: str, *names: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(*names, help=help, rich_help_panel="The lab's rules")
+    return option
+
+
+@app.command()
+def classify(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Exports to judge.")],
+    model: Annotated[Path, typer.Option("--model", help="A model from `specwatch train`.")],
+    write: Annotated[bool, typer.Option("--write", help="Write the verdict files beside each export.")] = False,
+    together: Annotated[
+        Literal["repeats", "maps"] | None,
+        typer.Option(help="All the files are one sample: repeats to average, or maps to add up."),
+    ] = None,
+    x_unit: XUnitOption = None,
+    y_unit: YUnitOption = None,
+    as_json: JsonOption = False,
+    permitted: Annotated[str, _lab_rule("Banned classes that this feed may contain, as A,B.")] = "",
+    false_alarm_rate: Annotated[float, _lab_rule("The share of clean samples that may be detected.")] = 0.01,
+    expected_identity: Annotated[str | None, _lab_rule("The class that the sample should be.")] = None,
+    lower_limit: Annotated[float | None, _lab_rule("The lowest value within specification.")] = None,
+    upper_limit: Annotated[float | None, _lab_rule("The highest value within specification.")] = None,
+    dark: Annotated[Path | None, _lab_rule("A dark spectrum, for exports in counts.")] = None,
+    reference: Annotated[Path | None, _lab_rule("A reference spectrum, for exports in counts.")] = None,
+) -> None:
+    """Judge exports with a model.
+
+    Ends with 3 if any is detected or out of specification, and 4 if any is unsettled or unreadable.
+    """
+    from pydantic import ValidationError
+
+    from specwatch.judging.judge import judge_files
+    from specwatch.judging.settings import JudgingSettings
+    from specwatch.judging.settings_check import check_settings
+    from specwatch_models.store import load_model
+
+    try:
+        settings = JudgingSettings(
+            x_unit=x_unit,
+            y_unit=y_unit,
+            permitted=tuple(name for name in permitted.split(",") if name.strip()),
+            false_alarm_rate=false_alarm_rate,
+            expected_identity=expected_identity,
+            lower_limit=lower_limit,
+            upper_limit=upper_limit,
+            dark=dark,
+            reference=reference,
+        )
+    except ValidationError as error:
+        first = error.errors()[0]
+        hint = f"--{str(first['loc'][0]).replace('_', '-')}" if first["loc"] else None
+        raise typer.BadParameter(first["msg"].removeprefix("Value error, "), param_hint=hint) from error
+    loaded = load_model(model)
+    check_settings(loaded, settings)
+
+    outcomes, failed = set(), False
+    for paths in _sets(files, all_together=together is not None):
+        try:
+            judgement = judge_files(paths, loaded, settings, together or "repeats")
+            for verdict in judgement.verdicts:
+                outcomes.add(verdict.outcome)
+                _print(verdict, as_json)
+            for path, verdict in zip(paths, judgement.verdicts, strict=True) if write else ():
+                _write(path, verdict, judgement.evidence)
+        except OSError as error:
+            show_error(f"{error.filename}: {error.strerror}")
+            failed = True
+    if outcomes.intersection(ALARMING):
+        raise typer.Exit(3)
+    # With nothing judged, 0 would read as "all clear".
+    raise typer.Exit(1 if failed else 4 if outcomes.intersection(UNSETTLED) or not outcomes else 0)
+
+
+def _sets(files: list[Path], *, all_together: bool) -> list[list[Path]]:
+    """The files that are samples, with each measurement's repeats side by side."""
+    sets: dict[object, list[Path]] = {}
+    for path in dict.fromkeys(files):
+        if reason := why_no_sample(path.name):
+            show_note(f"Skipped {path.name}: {reason}.")
+            continue
+        set_name = repeat_set_name(path.name)
+        key = None if all_together else (path.parent, set_name, path.suffix.lower()) if set_name else path
+        sets.setdefault(key, []).append(path)
+    return list(sets.values())
+
+
+def _print(verdict: "Verdict", as_json: bool) -> None:
+    if as_json:
+        print(verdict.model_dump_json(ensure_ascii=True), flush=True)
+        return
+    show(f"{verdict.file.name}: {verdict.outcome}")
+    if len(verdict.samples) == 1:
+        show(f"  {verdict.summary}")
+    else:
+        for sample in verdict.samples:
+            show(f"  {sample.outcome}: {'[simulated] ' if verdict.simulated else ''}{sample.summary}")
+    for note in (*verdict.warnings, *verdict.assumptions):
+        show(f"  Note: {note}")
+
+
+def _write(path: Path, verdict: "Verdict", evidence: "Evidence") -> None:
+    from specwatch.pages.verdict_page import render_verdict
+    from specwatch.verdicts.files import verdict_json, verdict_paths
+    from specwatch_drivers.atomic import write_atomically
+
+    json_path, page_path = verdict_paths(path)
+    write_atomically(page_path, render_verdict(verdict, evidence).encode())
+    write_atomically(json_path, verdict_json(verdict))

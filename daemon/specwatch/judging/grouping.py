@@ -1,0 +1,146 @@
+"""Which spectra belong to one sample, and which of those are repeats of one measurement."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from os.path import commonprefix
+from pathlib import PurePath
+from typing import Literal
+
+import numpy as np
+
+from specwatch.judging.runs import Run
+from specwatch_drivers.averaging import are_different_places
+from specwatch_drivers.names import repeat_set_name
+from specwatch_drivers.spectra import Floats, Integers
+from specwatch_models.judging.findings import Findings
+
+Together = Literal["repeats", "maps"]
+
+_NUMBER = r"[\s_#.:-]*\(?\d+\)?"
+_SCAN = re.compile(rf"(.*?)(?:^|[\s_.,-]+)(?:scan|repeat|repetition|replicate|rep|cycle){_NUMBER}", re.IGNORECASE)
+_POINT = re.compile(rf"(.*?)(?:^|[\s_.,-]+)(?:spectrum|point|pixel|measurement|column|y){_NUMBER}", re.IGNORECASE)
+_NAMELESS = re.compile(r"[-+\d.,eE\s]*")
+_COUNTER = re.compile(r"(?:[\s_.(#-]+(?:map|scan|repeat|rep|cycle|r)?[\s_#-]*\d*)$", re.IGNORECASE)
+_ANY_NUMBER = re.compile(r"\d+")
+# So many names that differ only in a number are the points of a map, not a tray of samples.
+_MAP_OF_NAMES = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    run: Run
+    rows: Integers
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    sample_id: str
+    parts: Sequence[Part]
+    averaged: bool
+
+    def __len__(self) -> int:
+        return sum(part.rows.size for part in self.parts)
+
+    @cached_property
+    def examined(self) -> list[Part]:
+        """The parts that reached the model. Findings and indices count along these."""
+        return [part for part in self.parts if part.run.findings is not None]
+
+    @cached_property
+    def findings(self) -> Findings:
+        return Findings.join([part.run.findings.take(part.rows) for part in self.examined if part.run.findings])
+
+    @cached_property
+    def _starts(self) -> Integers:
+        return np.cumsum([0] + [part.rows.size for part in self.examined])
+
+    def locate(self, index: int) -> tuple[Run, int]:
+        number = int(np.searchsorted(self._starts, index, side="right")) - 1
+        part = self.examined[number]
+        return part.run, int(part.rows[index - self._starts[number]])
+
+    def on_grid(self, indices: Sequence[int] | Integers) -> Floats:
+        located = (self.locate(int(index)) for index in indices)
+        return np.vstack([run.on_grid(np.array([row])) for run, row in located])
+
+
+def group_samples(runs: Sequence[Run], together: Together, *, screening: bool, all_repeats: bool) -> list[Sample]:
+    """`all_repeats`: the lab says that spectra of one sample, maps apart, are repeats."""
+    files: dict[str, list[Run]] = defaultdict(list)
+    for run in runs:
+        files[run.file].append(run)
+    several_files = len(files) > 1
+    fallback = _sample_name(list(files)) if files else ""
+    parts: dict[str, list[Part]] = defaultdict(list)
+    scans: dict[str, bool] = {}
+    for own in files.values():
+        keys = _keys(own, screening)
+        # Files of one set are one sample, whatever title each carries.
+        lone = len({key for key, _ in keys}) == 1 and own[0].spectra.sample_ids is None
+        for run in own:
+            rows: dict[str, list[int]] = defaultdict(list)
+            if len(keys) == 1:  # one key for all, and a map has many rows
+                key, is_scan = keys[0]
+                name = fallback if several_files or not key else key
+                parts[name].append(Part(run, np.arange(len(run.spectra))))
+                scans[name] = scans.get(name, True) and (is_scan or (several_files and _count(own) == 1))
+                continue
+            for row in range(len(run.spectra)):
+                key, is_scan = keys[run.first_number - 1 + row]
+                name = fallback if (lone and several_files) or not key else key
+                rows[name].append(row)
+                scans[name] = scans.get(name, True) and is_scan
+            for name, found in rows.items():
+                parts[name].append(Part(run, np.array(found)))
+
+    samples = []
+    for name, found in parts.items():
+        may_average = scans[name] or all_repeats or not screening
+        averaged = may_average and together == "repeats" and sum(p.rows.size for p in found) > 1 and not _is_map(found)
+        samples.append(Sample(name, found, averaged))
+    return samples
+
+
+def _count(runs: Sequence[Run]) -> int:
+    return sum(len(run.spectra) for run in runs)
+
+
+def _keys(runs: Sequence[Run], screening: bool) -> list[tuple[str, bool]]:
+    """For each spectrum of a file, or once for all: its sample ("" for the file's), and whether it is a repeat."""
+    everything = [run.spectra for run in runs]
+    if all(spectra.sample_ids is not None for spectra in everything):
+        return [(name, spectra.repeats) for spectra in everything for name in spectra.sample_ids or ()]
+    if all(spectra.repeats for spectra in everything):
+        return [("", True)]
+    if _count(runs) == 1 or all(spectra.positions is not None or spectra.names is None for spectra in everything):
+        return [("", False)]
+    names = [name for s in everything for name in s.sample_ids or s.names or ("",) * len(s)]
+    if screening and len(names) >= _MAP_OF_NAMES and len({_ANY_NUMBER.sub("", name) for name in names}) == 1:
+        return [("", False)]
+    return [_key_of(name.strip()) for name in names]
+
+
+def _key_of(name: str) -> tuple[str, bool]:
+    if scan := _SCAN.fullmatch(name):
+        return scan[1], True
+    if point := _POINT.fullmatch(name):
+        return point[1], False
+    return ("" if _NAMELESS.fullmatch(name) else name), False
+
+
+def _is_map(parts: Sequence[Part]) -> bool:
+    placed = [part.run.spectra.positions[part.rows] for part in parts if part.run.spectra.positions is not None]
+    return bool(placed) and are_different_places(np.vstack(placed))
+
+
+def _sample_name(files: Sequence[str]) -> str:
+    """From the file's name, which the analyst chose. The name inside is often a default, like "Sample 1"."""
+    stems = [PurePath(file).stem for file in files]
+    if len(files) == 1:
+        return stems[0]
+    # What the names share, less the part that counts them: "Lot 7 map 1" and "Lot 7 map 12" give "Lot 7".
+    shared = _COUNTER.sub("", commonprefix(stems))
+    return repeat_set_name(PurePath(files[0]).name) or shared or stems[0]

@@ -1,0 +1,60 @@
+"""Taking each run of spectra in an export through the model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from specwatch.judging.export import Export
+from specwatch.judging.settings import JudgingSettings
+from specwatch.judging.units import settle_units
+from specwatch_drivers.conversion import Conversion, plan_conversion
+from specwatch_drivers.errors import ConversionError
+from specwatch_drivers.mapping import release_pages
+from specwatch_drivers.reading import read_bytes
+from specwatch_drivers.spectra import Floats, Integers, Spectra
+from specwatch_models.judging.findings import Findings, examine
+from specwatch_models.model import Model
+
+# A map goes through in blocks, so that memory does not grow with its size.
+_BLOCK = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    file: str
+    first_number: int  # of its first spectrum in the file, from 1
+    spectra: Spectra
+    assumptions: tuple[str, ...]
+    # Either both of these, or the obstacle that kept the spectra from the model.
+    conversion: Conversion | None = None
+    findings: Findings | None = None
+    obstacle: str | None = None
+
+    def on_grid(self, rows: Integers) -> Floats:
+        assert self.conversion is not None
+        return self.conversion.apply(self.spectra.y[rows])[0]
+
+
+def examine_export(export: Export, model: Model, settings: JudgingSettings) -> list[Run]:
+    """Raises ReadError."""
+    runs, number = [], 1
+    for spectra in read_bytes(export.data, export.name):
+        runs.append(_examine_run(export, number, spectra, model, settings))
+        number += len(spectra)
+    return runs
+
+
+def _examine_run(export: Export, number: int, spectra: Spectra, model: Model, settings: JudgingSettings) -> Run:
+    assumptions = spectra.origin.assumptions
+    try:
+        spectra, assumed = settle_units(spectra, model, settings)
+        assumptions += tuple(assumed)
+        conversion = plan_conversion(spectra, model.grid)
+    except ConversionError as error:
+        return Run(export.name, number, spectra, assumptions, obstacle=str(error))
+    blocks = []
+    for start in range(0, len(spectra), _BLOCK):
+        y, valid = conversion.apply(np.asarray(spectra.y[start : start + _BLOCK]))
+        blocks.append(examine(model, y, valid, settings.permitted))
+        release_pages(export.data)
+    return Run(export.name, number, spectra, assumptions, conversion, Findings.join(blocks))
