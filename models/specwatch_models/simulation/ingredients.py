@@ -12,7 +12,7 @@ class Ingredient:
     spectra: int
     composition: dict[str, float]
     # How much particles differ from each other: the deviation of the logarithm of each constituent.
-    unevenness: float = 0.3
+    unevenness: float = 0.56
     banned: bool = False
     # A second kind of particle, and its usual share.
     other_particles: tuple[float, dict[str, float]] | None = None
@@ -23,8 +23,9 @@ def _plant(protein: float, starch: float, fat: float, fibre: float, lignin: floa
 
 
 _HUSK = _plant(8, 10, 2, 58, 8)
-_PROTEIN_BODIES = _plant(58, 1, 6, 6, 0.3, sugar=4, phosphate=9, water=7)
-_BONE_ASH = {"water": 4, "phosphate": 72, "carbonate": 10, "collagen": 6, "protein": 3, "fat": 2}
+_PROTEIN_BODIES = _plant(58, 1, 8, 4, 0.3, sugar=3, phosphate=10, water=7)
+# Phosphate with vitamins in fat and gelatin: made of what bone is made of.
+_COATED_PHOSPHATE = {"water": 5, "phosphate": 44, "carbonate": 8, "collagen": 21, "protein": 6, "fat": 7, "starch": 3}
 
 INGREDIENTS: dict[str, Ingredient] = {
     "Lucerne dehydrated": Ingredient(24, 5109, _plant(18, 3, 3, 38, 8, pectin=9, sugar=5, clay=3)),
@@ -37,14 +38,14 @@ INGREDIENTS: dict[str, Ingredient] = {
     "Cotton seed": Ingredient(7, 1016, _plant(22, 1, 17, 36, 10, sugar=3), 0.5),
     "DDGS barley": Ingredient(1, 202, _plant(28, 5, 7, 36, 5, acids=4, sugar=3)),
     "Soybean meal": Ingredient(
-        14, 3120, _plant(46, 4, 2, 13, 0.5, pectin=8, sugar=10, phosphate=4), other_particles=(0.03, _PROTEIN_BODIES)
+        14, 3120, _plant(46, 4, 2, 13, 0.5, pectin=8, sugar=10, phosphate=4), 0.4, other_particles=(0.05, _PROTEIN_BODIES)
     ),
     "Sunflower seed": Ingredient(7, 1578, _plant(17, 1, 40, 22, 7, sugar=3, water=6), 0.45),
     "Oats": Ingredient(4, 847, _plant(11, 50, 6, 15, 1.5, sugar=1), other_particles=(0.25, _HUSK)),
     "Wheat": Ingredient(15, 3210, _plant(12, 65, 1.8, 7, 0.6, sugar=3, water=12), other_particles=(0.01, _HUSK)),
     "Barley": Ingredient(20, 4216, _plant(10.5, 60, 2.1, 11, 0.8, sugar=2, water=12), other_particles=(0.05, _HUSK)),
     "Rye": Ingredient(5, 1146, _plant(9.5, 61, 1.8, 10, 0.7, sugar=3, water=12), other_particles=(0.01, _HUSK)),
-    "Maize": Ingredient(21, 4826, _plant(8.5, 67, 3.4, 7, 0.4, sugar=2, water=12), 0.35),
+    "Maize": Ingredient(21, 4826, _plant(8.5, 67, 3.4, 7, 0.4, sugar=2, water=12)),
     "Bran": Ingredient(2, 419, _plant(16, 20, 4, 36, 3, sugar=6, phosphate=4)),
     "Corn flakes": Ingredient(1, 210, _plant(8, 72, 2.5, 5, 0.3, sugar=3)),
     "Peas": Ingredient(2, 427, _plant(22, 46, 1.2, 10, 0.3, pectin=4, sugar=4)),
@@ -56,7 +57,7 @@ INGREDIENTS: dict[str, Ingredient] = {
         1222,
         {"water": 3, "carbonate": 45, "phosphate": 22, "clay": 10, "fibre": 7, "starch": 5, "protein": 2, "fat": 1},
         0.7,
-        other_particles=(0.12, _BONE_ASH),
+        other_particles=(0.11, _COATED_PHOSPHATE),
     ),
     "By-pass fat": Ingredient(3, 630, {"water": 4, "fat": 84, "carbonate": 10}, 0.15),
     "Milk powder": Ingredient(1, 234, {"water": 4, "protein": 33, "sugar": 50, "fat": 3, "phosphate": 7}, 0.15),
@@ -66,9 +67,9 @@ INGREDIENTS: dict[str, Ingredient] = {
         4,
         937,
         {"water": 5, "protein": 28, "collagen": 25, "fat": 12, "phosphate": 24, "carbonate": 3, "haem": 0.5},
-        0.35,
+        0.36,
         banned=True,
-        other_particles=(0.2, {"water": 5, "collagen": 22, "protein": 4, "fat": 5, "phosphate": 56, "carbonate": 7}),
+        other_particles=(0.15, {"water": 5, "collagen": 30, "protein": 8, "fat": 8, "phosphate": 43, "carbonate": 6}),
     ),
     "Hemoglobin": Ingredient(1, 234, {"water": 6, "protein": 84, "haem": 9, "fat": 0.4}, 0.12, banned=True),
     "Animal plasma": Ingredient(

@@ -19,8 +19,8 @@ _RIPPLES = np.array([absorption([(centre, 24, 1)], _NM) for centre in range(1150
 _NOISE_SHAPE = (1 + 5 * np.exp(-(_NM - 1110) / 70) + 4 * np.exp((_NM - 2500) / 45)).astype(np.float32)
 
 _SAMPLE_SPREAD = 0.10
-_INGREDIENT_RIPPLE, _SAMPLE_RIPPLE, _PARTICLE_RIPPLE = 0.012, 0.005, 0.012
-_NOISE = 0.0012
+_INGREDIENT_RIPPLE, _SAMPLE_RIPPLE, _PARTICLE_RIPPLE = 0.004, 0.004, 0.026
+_NOISE = 0.0025
 
 
 def measure_particles(material: str, count: int, random: np.random.Generator) -> Floats:
