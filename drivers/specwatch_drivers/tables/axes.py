@@ -15,6 +15,8 @@ from specwatch_drivers.vocabulary import x_unit_of
 FEWEST_POINTS = 3
 # Where detectors or scan sections meet, an axis may step back over this share of its points.
 _LARGEST_OVERLAP = 0.05
+# Rounding can make neighbours equal. Two spectra sorted into one column would make half of them so.
+_MOST_TIES = 0.3
 # `1100`, `1100,5`, `1100 nm`, `X1100.5`, `nm_1100`
 _HEADING = re.compile(r"([^\W\d][^\d.,]{0,15}\.?|)(\d(?:[\d.,'’ \xa0\u202f]{0,30}\d)?(?:[eE][+-]?\d{1,3})?)(.{0,16})")
 
@@ -28,7 +30,8 @@ def points_out_of_order(x: Floats) -> int:
 def is_axis(x: Floats) -> bool:
     if x.size < FEWEST_POINTS or not (np.abs(x) < 1e12).all():
         return False
-    return points_out_of_order(x) <= _LARGEST_OVERLAP * x.size
+    ties = np.count_nonzero(x[1:] == x[:-1])
+    return bool(ties <= _MOST_TIES * x.size and points_out_of_order(x) - ties <= _LARGEST_OVERLAP * x.size)
 
 
 def is_even(x: Floats) -> bool:

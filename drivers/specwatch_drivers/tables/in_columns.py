@@ -11,7 +11,7 @@ from specwatch_drivers.spectra import Floats, Spectra
 from specwatch_drivers.tables.axes import FEWEST_POINTS, is_axis, is_counter
 from specwatch_drivers.tables.dialect import is_missing, looks_like_number
 from specwatch_drivers.tables.fields import Described, Fields, apply_fields
-from specwatch_drivers.tables.remarks import CARY, Remarks
+from specwatch_drivers.tables.remarks import CARY, PLAIN, Remarks
 from specwatch_drivers.tables.table import Table
 from specwatch_drivers.units import XUnit, YUnit
 from specwatch_drivers.vocabulary import names_x_axis, x_unit_of, y_unit_of
@@ -80,7 +80,7 @@ def read_columns(table: Table, start: int, name: str) -> Described:
     described = [row + [""] * width for row in headings if len(row) > left and row[left] and row is not unit_row]
     described += [unit_row + [""] * width] if len(unit_row) > left and not names_x_axis(unit_row[left]) else []
     # An instrument's settings are about the file, whatever column they happen to stand in.
-    described = described if remarks.format == "table" else []
+    described = described if remarks.format == PLAIN else []
 
     def fields_of(part: list[_Column]) -> Fields:
         cells = [(row[left], [row[column.index] for column in part]) for row in described]
@@ -196,7 +196,7 @@ def _title_row(
     """The row of the spectra's names, where that is not the row of units."""
     if (paired or remarks.format == CARY) and len(headings) > 1 and headings[-1] is unit_row:
         return headings[-2]
-    if not unit_row and headings and len(_trimmed(headings[-1])) == width and remarks.format == "table":
+    if not unit_row and headings and len(_trimmed(headings[-1])) == width and remarks.format == PLAIN:
         return headings[-1]
     return []
 

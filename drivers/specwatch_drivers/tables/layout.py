@@ -1,11 +1,11 @@
 """The one reader for tables of spectra: it finds which way they lie, whoever wrote them."""
 
-from dataclasses import replace
 from itertools import islice, pairwise
 
 import numpy as np
 
 from specwatch_drivers.errors import NotASampleError, ReadError
+from specwatch_drivers.readers.runs import with_assumptions
 from specwatch_drivers.spectra import Floats
 from specwatch_drivers.tables.axes import HeadingAxis, heading_axis, is_axis, is_counter, is_even
 from specwatch_drivers.tables.dialect import looks_like_number, parse_number
@@ -39,10 +39,7 @@ def read_tables(tables: list[Table], name: str) -> list[Described]:
     if not found:
         raise NoSpectraError("the workbook holds no spectra")
     for each in found if without else ():
-        each.runs[:] = [
-            replace(run, origin=replace(run.origin, assumptions=(*run.origin.assumptions, *without)))
-            for run in each.runs
-        ]
+        each.runs[:] = [with_assumptions(run, *without) for run in each.runs]
     return found
 
 

@@ -9,7 +9,7 @@ from specwatch_drivers.spectra import Origin
 from specwatch_drivers.units import XUnit, YUnit
 from specwatch_drivers.vocabulary import SIMULATED_MARK, in_percent, x_unit_of, y_unit_of
 
-JASCO, OCEAN, CARY = "JASCO text", "Ocean Optics text", "Agilent Cary CSV"
+PLAIN, JASCO, OCEAN, CARY = "table", "JASCO text", "Ocean Optics text", "Agilent Cary CSV"
 _TIME_SERIES, _SPECTRUM = "Perkin-Elmer time-series CSV", "Perkin-Elmer Spectrum CSV"
 _SIGNATURES = tuple(
     (name, re.compile(pattern, re.MULTILINE | re.IGNORECASE))
@@ -44,7 +44,7 @@ class Remarks:
     def of(cls, above: list[str], below: list[str]) -> "Remarks":
         above, below = [line[:400] for line in above], [line[:400] for line in below[:1000]]
         text = "\n".join(above + below)
-        name = next((name for name, pattern in _SIGNATURES if pattern.search(text)), "table")
+        name = next((name for name, pattern in _SIGNATURES if pattern.search(text)), PLAIN)
         matches = filter(None, map(_SETTING.match, reversed(above + below)))
         settings = {match[1].strip().lower(): match[2].strip(' \t,;"') for match in matches}
         return cls("\n".join(above), "\n".join(below), name, settings)
@@ -111,7 +111,7 @@ class Remarks:
 
     def _date(self) -> datetime | None:
         """Only spellings that a program fixes: others leave the order of day and month open."""
-        if self.format == "table":
+        if self.format == PLAIN:
             return None
         texts = {
             "date time": f"{self.text('date')} {self.text('time')}",

@@ -1,5 +1,6 @@
 """Opening a library of any kind: a wide table, a manifest, a folder for each class, or a MATLAB data set."""
 
+import re
 from os import PathLike
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from specwatch_models.library.entries import Entries, Wanted, some_of
 from specwatch_models.library.exports import read_folder, read_manifest
 from specwatch_models.library.gridding import assume_units, choose_grid, commonest, onto_grid
 from specwatch_models.library.library import Library, LibraryError
+from specwatch_models.library.matlab import read_matlab
 from specwatch_models.progress import Progress, silent
 
 
@@ -81,11 +83,14 @@ def load_library(
 def _read_entries(path: Path, wanted: Wanted, progress: Progress) -> Entries:
     if path.is_dir():
         return read_folder(path, wanted, progress)
+    # `corn.mat:m5spec` names one variable of a MATLAB file.
+    matlab = re.fullmatch(r"(.*\.mat)(?::(\w+))?", str(path), re.IGNORECASE)
+    path = Path(matlab[1]) if matlab else path
     if not path.exists():
         raise LibraryError(f"there is no library at {path}")
     try:
         try:
-            parts = read_described(file_bytes(path), path.name)
+            parts = [read_matlab(path, matlab[2])] if matlab else read_described(file_bytes(path), path.name)
         except ManifestError as manifest:
             return read_manifest(path, manifest.fields, wanted, progress)
         entries = _table_entries(path.name, parts, wanted)

@@ -1,0 +1,85 @@
+"""A picture of what was read: a panel for each pair of units, and an image of each map."""
+
+import io
+import warnings
+from collections import defaultdict
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from specwatch_drivers.spectra import Spectra
+from specwatch_drivers.units import Y_SYMBOLS, XUnit, YUnit
+
+_SPECTRA_DRAWN = 60
+_IN_LEGEND = 10
+_MAPS_DRAWN = 4
+_X_TITLES: dict[XUnit, str] = {
+    "nm": "Wavelength (nm)",
+    "um": "Wavelength (µm)",
+    "cm-1": "Wavenumber (cm⁻¹)",
+    "unknown": "x (unit not stated)",
+}
+
+
+def plot_bytes(runs: list[tuple[str, Spectra]], image_format: str) -> bytes:
+    panels: dict[tuple[XUnit, YUnit], list[tuple[str, Spectra]]] = defaultdict(list)
+    for name, run in runs:
+        name += " (simulated)" if run.origin.simulated else ""
+        panels[run.x_unit, run.y_unit].append(("".join(c if c.isprintable() else "?" for c in name), run))
+    maps = [each for panel in panels.values() for each in panel if each[1].positions is not None and len(each[1]) > 1]
+    count = len(panels) + len(maps[:_MAPS_DRAWN])
+    image = io.BytesIO()
+    # A name with dollar signs is no formula, and one with letters that the font lacks is no fault.
+    with rc_context({"text.parse_math": False}), warnings.catch_warnings(action="ignore"):
+        figure = Figure(figsize=(10, 3.8 * count), layout="constrained")
+        for number, (units, members) in enumerate(panels.items(), 1):
+            _draw_spectra(figure.add_subplot(count, 1, number), *units, members)
+        for number, (name, run) in enumerate(maps[:_MAPS_DRAWN], len(panels) + 1):
+            _draw_map(figure.add_subplot(count, 1, number), name, run)
+        figure.savefig(image, format=image_format, dpi=110)
+    return image.getvalue()
+
+
+def _draw_spectra(axes: Axes, x_unit: XUnit, y_unit: YUnit, members: list[tuple[str, Spectra]]) -> None:
+    total = sum(len(run) for _, run in members)
+    one_file = len({name for name, _ in members}) == 1
+    legend = {}
+    drawn = 0
+    for name, run in members:
+        rows = np.unique(np.linspace(0, len(run) - 1, max(1, _SPECTRA_DRAWN // len(members))).astype(int))
+        drawn += rows.size
+        for row in rows:
+            titles = run.sample_ids or run.names
+            label = titles[row] if titles and one_file and total <= _IN_LEGEND else name
+            number = list(legend).index(label) if label in legend else len(legend)
+            alpha = 1 if total <= _IN_LEGEND else 0.4
+            (legend[label],) = axes.plot(run.x, run.y[row], color=f"C{number % 10}", linewidth=0.8, alpha=alpha)
+    title = members[0][0] if one_file else f"{len({name for name, _ in members})} files"
+    axes.set_title(title + (f": {drawn} of {total:,} spectra" if drawn < total else ""), loc="left")
+    axes.set(xlabel=_X_TITLES[x_unit], ylabel=Y_SYMBOLS[y_unit], xmargin=0)
+    axes.grid(alpha=0.25)
+    if x_unit == "cm-1":
+        axes.invert_xaxis()
+    if 1 < len(legend) <= _IN_LEGEND:
+        axes.legend(
+            legend.values(), [label[:40] for label in legend], fontsize=8, loc="upper left", bbox_to_anchor=(1, 1)
+        )
+
+
+def _draw_map(axes: Axes, name: str, run: Spectra) -> None:
+    positions = np.asarray(run.positions)
+    means = np.nanmean(run.y[:, :: max(1, run.x.size // 32)], axis=1)
+    low, high = np.nanpercentile(means, (1, 99))
+    (x, column), (y, row) = (np.unique(axis, return_inverse=True) for axis in positions.T)
+    if min(x.size, y.size) > 1 and x.size * y.size <= 4 * len(run):
+        cells = np.full((y.size, x.size), np.nan)
+        cells[row, column] = means
+        colours = axes.pcolormesh(x, y, cells, vmin=low, vmax=high, rasterized=True)
+        axes.set_aspect("equal")
+    else:
+        colours = axes.scatter(positions[:, 0], positions[:, 1], c=means, vmin=low, vmax=high)
+    axes.set_title(f"{name}: map", loc="left")
+    axes.set(xlabel="Stage x (µm)", ylabel="Stage y (µm)")
+    axes.figure.colorbar(colours, ax=axes, label=f"Mean, {Y_SYMBOLS[run.y_unit]}")

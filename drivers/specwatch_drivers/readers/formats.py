@@ -1,0 +1,90 @@
+"""Which reader a file needs. The content decides, since extensions collide; each is imported when first needed."""
+
+import re
+
+from specwatch_drivers import limits
+from specwatch_drivers.errors import IncompleteFileError, ReadError
+from specwatch_drivers.mapping import Buffer
+from specwatch_drivers.readers.galactic import is_galactic, read_galactic
+from specwatch_drivers.readers.pe_text import PEDS_SIGNATURE, read_peds
+from specwatch_drivers.readers.plugins import read_with_plugins
+from specwatch_drivers.readers.runs import with_assumptions
+from specwatch_drivers.spectra import Spectra
+from specwatch_drivers.tables.axes import is_axis, points_out_of_order
+from specwatch_drivers.tables.decoding import decode, gunzip
+from specwatch_drivers.tables.fields import Described
+from specwatch_drivers.tables.layout import read_tables
+from specwatch_drivers.tables.remarks import PLAIN
+from specwatch_drivers.tables.table import Table
+
+_GZIP, _ZIP, _OLE, _MATLAB = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"MATLAB "
+# With the extension by which openreadout knows each.
+_BINARIES = {b"\x0a\x0a\xfe\xfe": ".0", b"Spectral Data File": ".spa", b"Spectral Exte File": ".srs", b"L~S ": ".jws"}
+_JCAMP_SIGNATURE = re.compile(r"(?:\s{0,99}\$\$[^\n]{0,200}\n){0,20}\s{0,99}##\s{0,9}TITLE\s{0,9}=", re.IGNORECASE)
+
+
+def read_any(data: Buffer, name: str) -> list[Described]:
+    """Plug-ins get the files that we cannot read, or can read only as a table of no known vendor."""
+    limits.require_within(len(data), limits.FILE_BYTES, "bytes")
+    try:
+        parts = _read_built_in(data, name)
+    except ReadError:
+        if (runs := read_with_plugins(data, name)) is None:
+            raise
+    else:
+        runs = read_with_plugins(data, name) if parts[0].runs[0].origin.format == PLAIN else None
+    if runs is not None:
+        parts = [Described.bare(runs)]
+    if not any(part.runs for part in parts):
+        raise ReadError("the file holds no spectra")
+    return [Described([_checked(run) for run in part.runs], part.fields) for part in parts]
+
+
+def _read_built_in(data: Buffer, name: str) -> list[Described]:
+    head = data[:64]
+    if extension := next((each for signature, each in _BINARIES.items() if head.startswith(signature)), None):
+        from specwatch_drivers.readers.traces import read_binary
+
+        return [Described.bare(read_binary(data[:], extension))]
+    if head.startswith((_OLE, _ZIP)):
+        return _read_container(data[:], name)
+    if head.startswith(_MATLAB):
+        raise ReadError("a MATLAB file can be a library, but is not read as an export")
+    if is_galactic(head):
+        return [Described.bare(read_galactic(data))]
+    if b"PEPE".startswith(head):
+        raise IncompleteFileError(f"the file ends early, after {len(head)} bytes")
+
+    text = decode(gunzip(data) if head.startswith(_GZIP) else data)
+    if PEDS_SIGNATURE.match(text):
+        return [Described.bare(read_peds(text))]
+    if _JCAMP_SIGNATURE.match(text):
+        from specwatch_drivers.readers.jcamp import read_jcamp
+
+        return [Described.bare(read_jcamp(text))]
+    table = Table.of_text(text)
+    del text  # a large library would be in memory twice
+    return read_tables([table], name)
+
+
+def _read_container(data: bytes, name: str) -> list[Described]:
+    """Shimadzu, JASCO and old Excel files all are OLE containers."""
+    if data.startswith(_OLE) and "Workbook".encode("utf-16-le") not in data:
+        from specwatch_drivers.readers.traces import UnrecognisedError, read_binary
+
+        try:
+            return [Described.bare(read_binary(data, ".spc"))]
+        except UnrecognisedError:
+            return [Described.bare(read_binary(data, ".jws"))]
+    from specwatch_drivers.tables.workbook import workbook_tables
+
+    return read_tables(workbook_tables(data), name)
+
+
+def _checked(run: Spectra) -> Spectra:
+    limits.require_within(run.x.size, limits.POINTS, "points a spectrum")
+    if not len(run) or not is_axis(run.x):
+        raise ReadError("the file holds no spectrum: it has too few x values, or they repeat or are out of order")
+    if overlap := points_out_of_order(run.x):
+        return with_assumptions(run, f"The x axis steps back or repeats at {overlap} points.")
+    return run
