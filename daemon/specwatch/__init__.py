@@ -8,12 +8,24 @@ if TYPE_CHECKING:
     from specwatch.judging.settings import JudgingSettings
     from specwatch.verdicts.verdict import Verdict
     from specwatch_drivers.errors import ReadError, SpecwatchError
+    from specwatch_drivers.nddataset import from_nddataset, to_nddataset
     from specwatch_drivers.reading import read
     from specwatch_drivers.spectra import Spectra
     from specwatch_models.store import load_model
 
 __version__ = "0.1.0"
-__all__ = ["JudgingSettings", "ReadError", "Spectra", "SpecwatchError", "Verdict", "classify", "load_model", "read"]
+__all__ = [
+    "JudgingSettings",
+    "ReadError",
+    "Spectra",
+    "SpecwatchError",
+    "Verdict",
+    "classify",
+    "from_nddataset",
+    "load_model",
+    "read",
+    "to_nddataset",
+]
 _MODULES = {
     "JudgingSettings": "specwatch.judging.settings",
     "ReadError": "specwatch_drivers.errors",
@@ -21,6 +33,8 @@ _MODULES = {
     "SpecwatchError": "specwatch_drivers.errors",
     "Verdict": "specwatch.verdicts.verdict",
     "classify": "specwatch.judging.judge",
+    "from_nddataset": "specwatch_drivers.nddataset",
+    "to_nddataset": "specwatch_drivers.nddataset",
     "load_model": "specwatch_models.store",
     "read": "specwatch_drivers.reading",
 }

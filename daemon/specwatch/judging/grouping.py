@@ -142,5 +142,5 @@ def _sample_name(files: Sequence[str]) -> str:
     if len(files) == 1:
         return stems[0]
     # What the names share, less the part that counts them: "Lot 7 map 1" and "Lot 7 map 12" give "Lot 7".
-    shared = _COUNTER.sub("", commonprefix(stems))
+    shared = _COUNTER.sub("", commonprefix(stems))  # noqa: RUF071 (names, not paths)
     return repeat_set_name(PurePath(files[0]).name) or shared or stems[0]

@@ -1,0 +1,48 @@
+"""One-against-one SVMs by libsvm: for the RBF kernel, and for libraries so small that it is the quicker way."""
+
+import numpy as np
+from sklearn import config_context
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.svm import SVC
+
+from specwatch_drivers.spectra import Floats, Integers
+from specwatch_models.predictors.votes import LinearMachine, Machine, RadialMachine, class_pairs
+
+# Up to here the whole kernel fits in 130 MB, and one matrix product gives it far sooner than libsvm's loops.
+_MOST_PRECOMPUTED = 4000
+_FEWEST_PRECOMPUTED_FEATURES = 30
+
+
+def fit_libsvm_pairs(
+    features: Floats, codes: Integers, penalty: float, gamma: float | None
+) -> tuple[Machine, Integers]:
+    """Give the machine and the rows of its support vectors. Without `gamma` the kernel is linear."""
+    centre = features.mean(axis=0, dtype=np.float64)
+    centred = features - centre
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        if len(features) <= _MOST_PRECOMPUTED and features.shape[1] >= _FEWEST_PRECOMPUTED_FEATURES:
+            kernel = centred @ centred.T if gamma is None else rbf_kernel(centred, gamma=gamma)
+            svc = SVC(kernel="precomputed", C=penalty).fit(kernel, codes)
+        else:
+            svc = SVC(kernel="linear" if gamma is None else "rbf", C=penalty, gamma=gamma or 1.0).fit(centred, codes)
+
+    counts, vectors = svc.n_support_, centred[svc.support_]
+    # For two classes, scikit-learn turns libsvm's signs round.
+    sign = -1 if counts.size == 2 else 1
+    coefficients, intercepts = sign * svc.dual_coef_, sign * svc.intercept_
+    if gamma is not None:
+        radial = RadialMachine(
+            classes=counts.size,
+            centre=centre,
+            intercepts=intercepts,
+            gamma=gamma,
+            vectors=vectors.astype(np.float32),
+            counts=counts,
+            coefficients=coefficients.astype(np.float32),
+        )
+        return radial, svc.support_
+    ends = np.cumsum(counts)
+    sums = np.array([coefficients[:, a:b] @ vectors[a:b] for a, b in zip(ends - counts, ends, strict=True)])
+    first, second = class_pairs(counts.size)
+    weights = sums[first, second - 1] + sums[second, first]
+    return LinearMachine(classes=counts.size, centre=centre, intercepts=intercepts, weights=weights), svc.support_
