@@ -1,26 +1,21 @@
 """A recipe: how a library becomes a model. A list of values means that validation chooses among them."""
 
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, JsonValue, model_validator
+from pydantic import Field, JsonValue, model_validator
 
 from specwatch_drivers.conversion import Grid
 from specwatch_drivers.units import XUnit, YUnit
 from specwatch_models.preprocessing.pipeline import Steps
+from specwatch_models.recipes.choices import AS_LIST, Choices, Positive
 from specwatch_models.recipes.quantifier import QuantifierRecipe
 from specwatch_models.stored import Stored
 
 MOST_POINTS = 100_000
 
-_Value = TypeVar("_Value")
-Choices = Annotated[
-    tuple[_Value, ...],
-    BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]),
-    Field(min_length=1, max_length=200),
-]
+Comparison = Literal["neighbours", "perceptron"]
 Kernel = Literal["linear", "rbf"]
-Positive = Annotated[float, Field(ge=1e-12, le=1e12)]
 
 
 class Axis(Stored):
@@ -51,12 +46,12 @@ class ClassifierRecipe(Stored):
     gamma: Choices[Positive | Literal["scale"]] = ("scale",)
     # F1 needs banned classes. Without them the error decides.
     choose_by: Literal["f1", "error"] = "f1"
-    compare: tuple[Literal["neighbours", "perceptron"], ...] = ("neighbours",)
+    compare: Annotated[tuple[Comparison, ...], AS_LIST] = ("neighbours",)
     neighbours: int = Field(default=5, ge=1, le=100)
 
 
 class ValidationRecipe(Stored):
-    folds: int = Field(default=5, ge=2, le=100)
+    folds: int = Field(default=5, ge=2, le=20)
     # Repeat every choice inside each fold, so that the error is not that of the splits that made the choice.
     nested: bool = True
     leave_one_out: bool = False

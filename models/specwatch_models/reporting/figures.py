@@ -13,7 +13,7 @@ from specwatch_drivers.conversion import Grid
 from specwatch_drivers.units import X_SYMBOLS, Y_SYMBOLS
 from specwatch_models.reporting.blocks import Picture
 
-# Told apart with any kind of colour vision (Okabe and Ito, 2008).
+# Told apart with any kind of colour vision.
 BLUE, ORANGE, GREEN, RED, PURPLE, GREY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#666666"
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from specwatch_drivers.conversion import Grid, describe_range, plan_conversion
 from specwatch_drivers.spectra import Integers, Spectra
 from specwatch_models.library.library import Library, LibraryError
+from specwatch_models.model import Model
 from specwatch_models.preprocessing.window import Range
 from specwatch_models.recipes.recipe import Recipe
 
@@ -20,6 +21,12 @@ def on_grid(library: Library, grid: Grid) -> Library:
     if not valid.all():
         raise LibraryError(f"{library.sources[~valid][0]} has values that cannot be turned into {grid.y_unit}")
     return replace(library, grid=grid, y=y)
+
+
+def as_model_sees(library: Library, model: Model) -> Library:
+    """On the model's grid, and as the instrument of the model's own library would have measured it."""
+    library = on_grid(library, model.grid)
+    return library if model.transfer is None else replace(library, y=model.transfer.apply(library.y))
 
 
 def on_recipe_grid(library: Library, recipe: Recipe) -> Library:

@@ -1,0 +1,125 @@
+"""Training a model that names classes: choose, validate, fit."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from specwatch_models.assembly import Fold, assemble_model
+from specwatch_models.library.entries import some_of
+from specwatch_models.library.library import Library
+from specwatch_models.predictors.classifier import Classifier
+from specwatch_models.progress import Progress
+from specwatch_models.recipes.recipe import Recipe
+from specwatch_models.reporting.class_summary import assess, headline
+from specwatch_models.training.candidates import Candidate, fit_classifier
+from specwatch_models.training.checks import check_classes, copy_notes, match_banned
+from specwatch_models.training.memory import remember
+from specwatch_models.training.result import Training
+from specwatch_models.training.search import search
+from specwatch_models.validation.crossing import Trial, comparison_name
+from specwatch_models.validation.folds import NEVER_HELD_OUT, folds_by_sample, held_out_rows, self_validated_classes
+from specwatch_models.validation.metrics import Predictions
+from specwatch_models.validation.mislabelled import find_suspects
+from specwatch_models.validation.study import Study
+
+# Leaving out each sample in turn takes a fit a sample; past this many spectra in all those fits it is skipped.
+MOST_LEAVE_ONE_OUT = 2_000_000
+
+
+def train_classes(
+    library: Library, recipe: Recipe, banned: Iterable[str], *, report: bool, progress: Progress
+) -> Training:
+    labels = check_classes(library)
+    folds = folds_by_sample(library.sample_ids, recipe.validation.folds, labels=labels, seed=recipe.seed)
+    trial = Trial(library, folds, match_banned(labels, banned), np.ones(len(library)))
+    found = search(library, recipe, folds, trial.banned, progress)
+
+    # The model's limits need the chosen recipe in every fold, and the honest error each fold's own choice.
+    chosen = list(enumerate([found.chosen] * (folds.max() + 1)))
+    own = list(enumerate(found.fold_choices)) or chosen
+    jobs = list(dict.fromkeys(chosen + own))
+    fitted = dict(zip(jobs, trial.fit(jobs, "Validating", progress), strict=True))
+    classifiers = [fitted[job] for job in chosen]
+
+    comparisons = {}
+    for method in recipe.classifier.compare:
+        name, steps = comparison_name(method, recipe), [candidate.family.steps for _, candidate in own]
+        comparisons[name] = trial.compare(method, recipe, steps, f"Comparing: {name.lower()}", progress)
+    notes = [*found.notes, *copy_notes(library)]
+    if recipe.validation.leave_one_out:
+        if (predictions := _leave_one_out(trial, found.chosen, progress)) is None:
+            notes.append("The library is too large to leave out one sample at a time, so that was skipped.")
+        else:
+            comparisons["SVM, one sample left out at a time" + (" (optimistic)" if found.tried else "")] = predictions
+
+    study = Study(
+        library=library,
+        weights=trial.weights,
+        banned=trial.banned,
+        recipe=found.chosen.fixed_in(recipe).as_json(quantitative=False),
+        method=f"{len(chosen)} folds by sample" + (", choosing anew inside each" if found.fold_choices else ""),
+        predictions=trial.score([fitted[job] for job in own]),
+        optimistic="The folds that chose the settings also gave the figures, so these are a little optimistic. "
+        "For figures that are not, train with --set nested=true."
+        if found.tried and not found.fold_choices
+        else None,
+        comparisons=comparisons,
+        search=found,
+        notes=tuple(notes),
+    )
+    return conclude(study, trial, found.chosen, classifiers, seed=recipe.seed, report=report, progress=progress)
+
+
+def conclude(
+    study: Study,
+    trial: Trial,
+    candidate: Candidate,
+    classifiers: Sequence[Classifier],
+    *,
+    seed: int,
+    report: bool,
+    progress: Progress,
+) -> Training:
+    """Fit the whole library and make the model. `classifiers` are the candidate's, one for each fold."""
+    library, labels = trial.library, trial.library.labels
+    assert labels is not None
+    given = trial.label_spectra(classifiers)
+    notes = list(study.notes)
+    if (single := labels[trial.folds == NEVER_HELD_OUT]).size:
+        notes.append(f"One spectrum is all there is of {some_of(single)}: it is learned, but cannot be validated.")
+    study = replace(
+        study,
+        self_validated=self_validated_classes(library.sample_ids, labels, trial.folds),
+        suspects=tuple(find_suspects(library, given, trial.banned)),
+        notes=tuple(notes),
+    )
+
+    stage, steps = "Fitting the model", 2 + report
+    progress(stage, 0, steps)
+    classifier, support = fit_classifier(candidate, library.grid.x, library.y, labels, trial.weights, n_jobs=-1)
+    progress(stage, 1, steps)
+    model = assemble_model(
+        library,
+        classifier,
+        [Fold(*fold) for fold in zip(held_out_rows(trial.folds), classifiers, strict=True)],
+        banned=trial.banned,
+        weights=trial.weights,
+        recipe=study.recipe,
+        validation=headline(study),
+    )
+    memory = remember(library, np.union1d(support, np.flatnonzero(given != labels)), trial.weights, seed)
+    progress(stage, 2, steps)
+    assessment = assess(study, f"{model.kind.capitalize()} model from {library.name}", report=report)
+    progress(stage, steps, steps)
+    return Training(model, memory, assessment)
+
+
+def _leave_one_out(trial: Trial, candidate: Candidate, progress: Progress) -> Predictions | None:
+    library = trial.library
+    samples = np.unique(library.sample_ids).size
+    if samples * len(library) > MOST_LEAVE_ONE_OUT:
+        return None
+    trial = replace(trial, folds=folds_by_sample(library.sample_ids, samples, labels=library.labels))
+    jobs = list(enumerate([candidate] * (trial.folds.max() + 1)))
+    return trial.score(trial.fit(jobs, "Leaving out one sample at a time", progress))

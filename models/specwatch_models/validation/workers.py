@@ -1,0 +1,26 @@
+"""Spreading folds over processors with joblib. Inside `joblib.parallel_config`, its backend does the work."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from joblib import Parallel, delayed
+from joblib.parallel import get_active_backend
+
+from specwatch_models.progress import Progress
+
+Result = TypeVar("Result")
+
+# Fewer spectra than this, over all jobs, are done before worker processes would have started.
+_WORTH_WORKERS = 25_000
+
+
+def spread(
+    work: Callable[..., Result], jobs: Sequence[tuple[Any, ...]], spectra: int, stage: str, progress: Progress
+) -> Iterator[Result]:
+    """`work(*job)` for each job, in order. `spectra` is about how many each job fits."""
+    workers = get_active_backend()[1] or (-1 if len(jobs) * spectra > _WORTH_WORKERS else None)
+    progress(stage, 0, len(jobs))
+    parallel = Parallel(workers, return_as="generator", batch_size=1)
+    for done, result in enumerate(parallel(delayed(work)(*job) for job in jobs), 1):
+        progress(stage, done, len(jobs))
+        yield result
