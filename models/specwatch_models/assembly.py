@@ -97,7 +97,8 @@ def _hold_out(
         decisions = _decisions_among(classes, fold.classifier, library.y[fold.held_out])
         held_out.append((fold.held_out, count_votes(decisions, len(classes)).argmax(axis=0)))
         if is_banned.any():
-            contested.append(contests(decisions, is_banned))
+            against = contests(decisions, np.flatnonzero(is_banned), len(classes))
+            contested.append(against[:, codes[fold.held_out], np.arange(fold.held_out.size)].T)
     if not contested:
         return held_out, None
     rows, given = (np.concatenate(part) for part in zip(*held_out, strict=True))

@@ -4,6 +4,12 @@ import math
 
 import numpy as np
 
+from specwatch_drivers.spectra import Floats
+
+# Evidence is counted in steps of this size. One hit gives at most _STRONGEST, and a sum is resolved up to _CELLS steps.
+_STEP, _STRONGEST, _CELLS = 0.05, 12.0, 2048
+_LEAST_CHANCE = 1e-9
+
 
 def chance_of_at_least(count: int, mean: float, dispersion: float) -> float:
     """Upper tail of the negative binomial with variance mean + dispersion × mean²."""
@@ -16,6 +22,28 @@ def chance_of_at_least(count: int, mean: float, dispersion: float) -> float:
     steps = np.log((shape + below) / (below + 1) * (mean / (shape + mean)))
     logarithms = -shape * math.log1p(mean / shape) + np.concatenate([[0], np.cumsum(steps)])
     return max(1 - float(np.exp(logarithms).sum()), 0.0)
+
+
+def chance_of_hits(commonness: Floats, expected: Floats, dispersions: Floats) -> float:
+    """The chance that false hits give as much evidence as these hits.
+
+    A hit's commonness is the number of false hits expected to be as strong; its evidence is log(1 + 1/commonness),
+    which is about the log likelihood ratio for a few banned particles. Each source gives `expected` false hits,
+    times a factor that varies by sample, and their commonness is at worst even from 0 to `expected`.
+    """
+    observed = int(np.minimum(np.log1p(1 / np.maximum(commonness, 1e-300)), _STRONGEST).sum() / _STEP + 0.5)
+    if observed == 0:
+        return 1.0
+    sources = expected > 1e-6 * expected.max()
+    expected, dispersions = expected[sources, None], dispersions[sources, None]
+    # False hits by evidence, rounded to the nearest step. Those that round to nothing add nothing.
+    edges = 1 / np.expm1((np.arange(_STRONGEST / _STEP) + 0.5) * _STEP)
+    stronger = np.minimum(edges, expected)
+    counts = -np.diff(stronger, append=0, prepend=stronger[:, :1])
+    # The sum is compound negative binomial, whose generating function is a product over the sources.
+    generating = np.log1p(dispersions * (stronger[:, :1] - np.fft.rfft(counts, _CELLS))) / dispersions
+    chances = np.fft.irfft(np.exp(-generating.sum(axis=0)), _CELLS)
+    return float(np.clip(chances[observed:].sum(), _LEAST_CHANCE, 1))
 
 
 def wilson_interval(count: float, total: float) -> tuple[float, float]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from specwatch_drivers.spectra import Floats
-from specwatch_models.judging.counting import chance_of_at_least
+from specwatch_models.judging.counting import chance_of_at_least, chance_of_hits
 from specwatch_models.judging.false_hits import MARGINS, FalseHitRates
 from specwatch_models.judging.findings import Findings, still_banned
 from specwatch_models.model import Model
@@ -14,10 +14,6 @@ from specwatch_models.model import Model
 # However poor the library, no sample is cleared with more than this share unjudged.
 MOST_UNJUDGED = 0.05
 _UNJUDGED_CHANCE = 0.002
-# The ranks of the hits that are looked at: each of the first dozen, then ever fewer.
-_RANKS = np.unique(np.concatenate([np.arange(1, 13), np.geomspace(12, 1e7, 75).astype(int)]))
-# Each rank's part of the false-alarm rate. They add up to 1, so the rate holds however the looks depend.
-_PARTS = 3 / (_RANKS + 2) - np.append(3 / (_RANKS[1:] + 2), 0)
 
 
 @dataclass(frozen=True)
@@ -36,16 +32,12 @@ def screen(model: Model, findings: Findings, false_alarm_rate: float, permitted:
     hit_count, spectra = int(hits.sum()), int(hits.sum() + others.sum())
     amounts = spectra * _composition(known, np.bincount(findings.codes[others], minlength=len(model.classes)))
 
-    by_class = amounts[:, None] * known.rates
-    surprises = spectra * known.surprise * np.exp(-MARGINS)
-    expected = by_class.sum(axis=0) + surprises
-    variance = known.dispersions @ np.square(by_class) + np.square(surprises)
-    margins = np.sort(findings.margins[hits])[::-1]
-    chance = 1.0
-    for rank, part in zip(_RANKS[_RANKS <= hit_count], _PARTS, strict=False):
-        at = max(int(np.searchsorted(MARGINS, margins[rank - 1], side="right")) - 1, 0)
-        dispersion = variance[at] / expected[at] ** 2
-        chance = min(chance, chance_of_at_least(int(rank), float(expected[at]), float(dispersion)) / float(part))
+    # For each source of false hits, how many it is expected to give at each margin or more.
+    expected = np.vstack([amounts[:, None] * known.rates, spectra * known.surprise * np.exp(-MARGINS)])
+    margins = np.column_stack([findings.class_margins[hits], findings.margins[hits]])
+    at = np.maximum(np.searchsorted(MARGINS, margins, side="right") - 1, 0)
+    commonness = expected[np.arange(len(expected)), at].sum(axis=1)
+    chance = chance_of_hits(commonness, expected[:, 0], np.append(known.dispersions, 1.0))
 
     # A lone spectrum, or a few of a bulk sample, has no clean part to weigh hits against.
     by_majority = 2 * hit_count > np.count_nonzero(findings.valid)
@@ -53,7 +45,7 @@ def screen(model: Model, findings: Findings, false_alarm_rate: float, permitted:
         detected=by_majority or chance <= false_alarm_rate,
         by_majority=by_majority,
         chance=chance,
-        expected_false_hits=float(expected[0]),
+        expected_false_hits=float(expected[:, 0].sum()),
         could_have_missed=min((1 - 0.05 ** (1 / spectra)) / known.recall, 1.0) if spectra else None,
     )
 

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from specwatch_drivers.spectra import Floats, Integers, Mask
-from specwatch_models.judging.margins import banned_margins
 from specwatch_models.stored import Array, Stored
 
 MARGINS = np.linspace(0, 20, 401)
@@ -18,7 +17,7 @@ _LEAST_DISPERSION = 0.25
 
 @dataclass(frozen=True)
 class FalseHitRates:
-    rates: Floats  # (classes, MARGINS) share of a class's spectra with at least that margin; 0 for banned ones
+    rates: Floats  # (classes, MARGINS) share of a class's spectra that a banned class beats it by so much
     dispersions: Floats  # (classes,) variance of a new sample's rate, over its mean squared
     confusion: Floats  # (classes, classes) how each class's spectra are named when they are no hit
     permitted: Mask  # (classes,)
@@ -31,8 +30,8 @@ class FalseHits(Stored):
     confusion: Array  # (true classes, given classes) held-out spectra
     sample_codes: Array  # (samples,) the class of each
     sample_sizes: Array  # (samples,) held-out spectra
-    # The spectra that matter: those of banned classes, and those nearest the banned side.
-    contests: Array  # as from `margins.contests`
+    # Of each class, the spectra nearest the banned side.
+    margins: Array  # (spectra, banned) by how much each banned class beats the spectrum's true class
     samples: Array
     weights: Array
 
@@ -48,7 +47,7 @@ class FalseHits(Stored):
         return self._known[key]
 
     def _work_out(self, still_banned: Mask) -> FalseHitRates:
-        margins = banned_margins(self.contests, still_banned)[0].astype(np.float64)
+        margins = self.margins[:, still_banned].max(axis=1).astype(np.float64)
         permitted = ~self.is_banned
         permitted[np.flatnonzero(self.is_banned)[~still_banned]] = True
         codes, totals = self.sample_codes[self.samples], self.confusion.sum(axis=1)
@@ -64,27 +63,27 @@ class FalseHits(Stored):
 
         # A little of every name, so that no composition is impossible.
         confusion = (self.confusion + 0.5 * np.eye(permitted.size) + 0.01) * permitted
-        banned = ~permitted[codes]
+        banned = self.confusion[~permitted]
         return FalseHitRates(
             rates=rates,
             dispersions=dispersions,
             confusion=confusion / confusion.sum(axis=1, keepdims=True),
             permitted=permitted,
             surprise=1 / (float(totals[permitted].sum()) + 1),
-            recall=float((self.weights[banned] @ (margins[banned] > 0) + 0.5) / (self.weights[banned].sum() + 0.5)),
+            recall=float((banned[:, ~permitted].sum() + 0.5) / (banned.sum() + 0.5)),
         )
 
 
 def fit_false_hits(
-    contests: Floats, codes: Integers, given: Integers, samples: Integers, weights: Floats, is_banned: Mask
+    margins: Floats, codes: Integers, given: Integers, samples: Integers, weights: Floats, is_banned: Mask
 ) -> FalseHits:
-    """From each held-out spectrum's contests, true class, given class, sample and weight."""
+    """From each held-out spectrum's margins, true class, given class, sample and weight."""
     classes = is_banned.size
-    margins = banned_margins(contests, np.ones(contests.shape[1], bool))[0]
-    kept = is_banned[codes] | (margins > 0)
+    worst = margins.max(axis=1)
+    kept = is_banned[codes] | (worst > 0)
     for code in range(classes):
         own = np.flatnonzero(codes == code)
-        kept[own[np.argsort(-margins[own])[: 5 * _TAIL]]] = True
+        kept[own[np.argsort(-worst[own])[: 5 * _TAIL]]] = True
     # A sample whose spectra carry several labels counts once for each.
     numbers, samples = np.unique(samples * classes + codes, return_inverse=True)
     return FalseHits(
@@ -92,7 +91,7 @@ def fit_false_hits(
         confusion=np.bincount(codes * classes + given, weights, classes**2).reshape(classes, classes),
         sample_codes=numbers % classes,
         sample_sizes=np.bincount(samples, weights),
-        contests=contests[kept],
+        margins=margins[kept],
         samples=samples[kept].astype(np.int32),
         weights=weights[kept].astype(np.float32),
     )

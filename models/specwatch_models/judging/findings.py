@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from specwatch_drivers.spectra import Floats, Integers, Mask
-from specwatch_models.judging.margins import banned_margins, contests
+from specwatch_models.judging.margins import contests
 from specwatch_models.judging.signal import IMPOSSIBLE, SOUND
 from specwatch_models.model import Model
 from specwatch_models.predictors.classifier import Classifier
@@ -24,7 +24,8 @@ class Findings:
     distances: Floats
     codes: Integers  # index into the model's classes; for a spectrum that looks banned, the banned class
     looks_banned: Mask
-    margins: Floats
+    margins: Floats  # positive if a banned class beats every permitted one
+    class_margins: Floats  # (spectra, classes): by how much a banned class beats each
     values: Floats  # (spectra, 3): a quantity, and the ends of its interval
 
     def __len__(self) -> int:
@@ -67,20 +68,22 @@ def examine(model: Model, y: Floats, valid: Mask, permitted: Collection[str] = (
             y = model.transfer.apply(y)
         faults = np.where(valid, model.signal.faults(y), IMPOSSIBLE).astype(np.uint8)
         codes, looks_banned = np.zeros(count, np.intp), np.zeros(count, bool)
-        margins, values = np.zeros(count, np.float32), np.zeros((count, 0))
+        margins, class_margins, values = np.zeros(count), np.zeros((count, 0)), np.zeros((count, 0))
         if isinstance(model.predictor, Classifier):
             decisions = model.predictor.decisions(y)
             codes = count_votes(decisions, len(model.classes)).argmax(axis=0)
             computed = np.isfinite(decisions.sum(axis=0))
             if model.false_hits is not None:
-                chosen, banned_codes = still_banned(model, permitted), np.flatnonzero(model.false_hits.is_banned)
-                margins, nearest = banned_margins(contests(decisions, model.false_hits.is_banned), chosen)
-                named_banned = ~model.false_hits.rates(chosen).permitted[codes]
-                looks_banned = (named_banned | (margins > 0)) & valid & computed
-                codes = np.where(looks_banned & ~named_banned, banned_codes[nearest], codes)
+                allowed = model.false_hits.rates(still_banned(model, permitted)).permitted
+                banned = np.flatnonzero(~allowed)
+                against = contests(decisions, banned, allowed.size)
+                weakest = against[:, allowed].min(axis=1)
+                margins, class_margins = weakest.max(axis=0), against.max(axis=0).T
+                looks_banned = (~allowed[codes] | (margins > 0)) & valid & computed
+                codes = np.where(looks_banned & allowed[codes], banned[weakest.argmax(axis=0)], codes)
         else:
             values = np.column_stack(model.predictor.predict(y))
             computed = np.isfinite(values).all(axis=1)
         distances = model.likeness.distances(y, codes)
     faults[~(computed & np.isfinite(distances))] = IMPOSSIBLE
-    return Findings(faults, distances, codes.astype(np.int16), looks_banned, margins, values)
+    return Findings(faults, distances, codes.astype(np.int16), looks_banned, margins, class_margins, values)
