@@ -1,3 +1,223 @@
+"""The commands that work on a daemon's ledger. All of them work whether or not it runs."""
+
+import json
+import sys
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
 import typer
 
+from specwatch.cli.console import progress_bar, show
+from specwatch.cli.options import JsonOption
+from specwatch.verdicts.outcomes import OUTCOMES
+from specwatch_drivers.errors import SpecwatchError
+
+if TYPE_CHECKING:
+    from specwatch.ledger.store import Ledger
+    from specwatch.ledger.verdicts import Search
+
 app = typer.Typer()
+
+ConfigOption = Annotated[Path | None, typer.Option(metavar="FILE", help="The daemon's configuration.")]
+StateOption = Annotated[Path | None, typer.Option(metavar="DIR", help="The daemon's state folder.")]
+_DAY: dict[str, Any] = {"formats": ["%Y-%m-%d"], "metavar": "YYYY-MM-DD"}
+SinceOption = Annotated[datetime | None, typer.Option("--since", "--from", help="The first day.", **_DAY)]
+UntilOption = Annotated[datetime | None, typer.Option("--until", "--to", help="The last day.", **_DAY)]
+OutcomeOption = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Only these outcomes.")]
+
+
+def open_ledger(config: Path | None, state: Path | None) -> "Ledger":
+    """With neither, the ledger of the one daemon that was started without either."""
+    from specwatch.ledger.store import FILE_NAME, Ledger
+
+    if config and state:
+        raise typer.BadParameter("give --config or --state, not both")
+    if state:
+        return Ledger(state)
+    from specwatch.config.configuration import default_states
+    from specwatch.config.loading import load_configuration
+
+    if config:
+        return Ledger(load_configuration(config).state)
+    states = sorted(path.parent for path in default_states().glob(f"*/{FILE_NAME}"))
+    if len(states) != 1:
+        raise typer.BadParameter("give --config FILE or --state DIR" + "".join(f"\n{state}" for state in states))
+    return Ledger(states[0])
+
+
+def _search(since: datetime | None, until: datetime | None, outcome: list[str] | None) -> "Search":
+    from specwatch.ledger.verdicts import Search
+
+    outcomes = tuple(name.strip().lower() for given in outcome or () for name in given.split(","))
+    if unknown := set(outcomes).difference(OUTCOMES):
+        raise typer.BadParameter(f"{min(unknown)!r} is no outcome; choose from {', '.join(OUTCOMES)}")
+    if since and until and since > until:
+        raise typer.BadParameter("--since is after --until")
+    return Search(
+        first_day=since.date() if since else None, last_day=until.date() if until else None, outcomes=outcomes
+    )
+
+
+@app.command()
+def status(config: ConfigOption = None, state: StateOption = None, as_json: JsonOption = False) -> None:
+    """Show the daemon's health, its backlog and the open alerts."""
+    from specwatch.ledger.alerts import open_alerts
+    from specwatch.ledger.files import folder_paths
+    from specwatch.ledger.models import current_models
+    from specwatch.ledger.status import read_status
+    from specwatch.ledger.store import local_time
+    from specwatch.ledger.verdicts import count_outcomes
+
+    ledger = open_ledger(config, state)
+    now, counts, models = read_status(ledger), count_outcomes(ledger), current_models(ledger)
+    alerts = open_alerts(ledger, now.open_alerts if as_json else 20)
+    if as_json:
+        more = {"healthy": now.healthy, "verdicts": counts, "open_alerts": [asdict(alert) for alert in alerts]}
+        return show(json.dumps(asdict(now) | more))
+    troubles = [part for part in now.parts if part.problem]
+    show(
+        "The daemon is " + ("NOT RUNNING." if not now.running else "running" + (", with trouble." if troubles else "."))
+    )
+    show(f"\nOpen alerts: {now.open_alerts or 'none'}")
+    for alert in alerts:
+        show(f"  {alert.id}  {local_time(alert.at)}  {alert.title}")
+    if now.open_alerts > len(alerts):
+        show(f"  and {now.open_alerts - len(alerts)} older ones, which --json lists")
+    show(f"\nTrouble: {len(troubles) or 'none'}")
+    for part in troubles:
+        show(f"  {part.kind} {part.name}, since {local_time(part.since)}: {part.problem}")
+    show("\nFolders:")
+    for name, path in folder_paths(ledger, watched_only=True).items():
+        waiting = f"; {now.backlog.get(name, 0)} waiting" if now.running else ""
+        show(f"  {name}: {path}, with {models[name].name} ({models[name].sha256[:12]}){waiting}")
+    if now.unwritten:
+        show(f"  Verdicts not yet written beside their exports: {now.unwritten}")
+    for kind in ("instrument", "recipient"):
+        if parts := [part for part in now.parts if part.kind == kind]:
+            show(f"\n{kind.capitalize()}s:")
+            for part in parts:
+                waiting = f"; {now.undelivered.get(part.name, 0)} undelivered" if kind == "recipient" else ""
+                show(f"  {part.name}: {'FAILING' if part.problem else 'no trouble'}{waiting}")
+    listed = ", ".join(f"{counts[outcome]} {outcome}" for outcome in OUTCOMES if outcome in counts)
+    return show(f"\nVerdicts: {listed or 'none yet'}")
+
+
+@app.command()
+def ack(
+    alert_id: Annotated[str, typer.Argument(metavar="ID", help="From the alert, or from `status`.")],
+    by: Annotated[str | None, typer.Option(metavar="NAME", help="Your name; by default your login.")] = None,
+    comment: Annotated[str, typer.Option(help="What was done about it.")] = "",
+    config: ConfigOption = None,
+    state: StateOption = None,
+) -> None:
+    """Acknowledge an alert, which ends its reminders."""
+    import getpass
+    import os
+
+    from specwatch.ledger.alerts import acknowledge
+
+    who = by if by is not None else os.environ.get("SUDO_USER") or getpass.getuser()
+    alert = acknowledge(open_ledger(config, state), alert_id, who, comment)
+    show(f"Acknowledged by {alert.acknowledged_by}: {alert.title}")
+
+
+@app.command()
+def verify(
+    config: ConfigOption = None,
+    state: StateOption = None,
+    files: Annotated[bool, typer.Option(help="Check the exports and verdict files too.")] = True,
+    head: Annotated[str | None, typer.Option(metavar="HASH", help="An earlier head, which must be there.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Name every record, export and verdict file that has been altered."""
+    from specwatch.ledger import verification
+
+    ledger = open_ledger(config, state)
+    with progress_bar() as progress:
+        found = verification.verify(ledger, progress, files=files, head=head)
+    if as_json:
+        show(json.dumps({"ok": not found.faults, **asdict(found)}))
+    else:
+        for fault in found.faults:
+            show(fault)
+        checked = f"{found.records} records" + (f" and {found.exports} exports with their verdicts" if files else "")
+        show(
+            f"Checked {checked}. " + (f"Faults: {len(found.faults)}." if found.faults else "Nothing has been altered.")
+        )
+        if found.exports_gone:
+            show(f"Exports that are no longer in their folders: {found.exports_gone}")
+        if found.unwritten:
+            show(f"Verdicts not yet written beside their exports: {found.unwritten}")
+        show(f"Head: {found.head}")
+    if found.faults:
+        raise typer.Exit(1)
+
+
+@app.command()
+def export(
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="By default, standard output.")] = None,
+    form: Annotated[Literal["csv", "jsonl"] | None, typer.Option("--format", help="By default, CSV.")] = None,
+    since: SinceOption = None,
+    until: UntilOption = None,
+    outcome: OutcomeOption = None,
+    current: Annotated[bool, typer.Option("--current", help="Leave out verdicts that have been replaced.")] = False,
+    after: Annotated[int, typer.Option(metavar="RECORD", min=0, max=1 << 62, help="Only later records.")] = 0,
+    config: ConfigOption = None,
+    state: StateOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Write verdicts as CSV or JSON Lines, for a LIMS."""
+    from dataclasses import replace
+
+    from specwatch.ledger.export import csv_lines, json_lines
+    from specwatch.ledger.verdicts import all_verdicts
+    from specwatch_drivers.atomic import write_atomically
+
+    search = replace(_search(since, until, outcome), current_only=current)
+    ledger = open_ledger(config, state)
+    if output and output.resolve().is_relative_to(ledger.state.resolve()):
+        raise SpecwatchError("The state folder is the daemon's. Write the export somewhere else.")
+    by_name = output is not None and output.suffix.lower() in (".json", ".jsonl", ".ndjson")
+    lines_of = json_lines if form == "jsonl" or (form is None and (as_json or by_name)) else csv_lines
+    lines = (line.encode() for line in lines_of(ledger, all_verdicts(ledger, search, after)))
+    if output:
+        write_atomically(output, b"".join(lines))
+    else:
+        sys.stdout.buffer.writelines(lines)
+
+
+@app.command()
+def rejudge(
+    places: Annotated[list[Path] | None, typer.Argument(metavar="[PATH]...", help="Exports or their folders.")] = None,
+    since: SinceOption = None,
+    until: UntilOption = None,
+    outcome: OutcomeOption = None,
+    config: ConfigOption = None,
+    state: StateOption = None,
+) -> None:
+    """Have old exports judged again, with today's model and settings."""
+    from specwatch.ledger.requests import ask_to_judge_again
+    from specwatch.ledger.status import read_status
+
+    if not (places or since or until or outcome):
+        raise typer.BadParameter("say which: give files or folders, --since, --until or --outcome")
+    search = _search(since, until, outcome)
+    ledger = open_ledger(config, state)
+    count = ask_to_judge_again(ledger, places or [], search)
+    when = "now" if read_status(ledger).running else "when the daemon starts"
+    show(f"Files to be judged again {when}: {count}" if count else "No export in the folders fits.")
+
+
+@app.command()
+def backup(
+    target: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder.")],
+    config: ConfigOption = None,
+    state: StateOption = None,
+) -> None:
+    """Copy the ledger and its models, even while the daemon runs."""
+    from specwatch.ledger.backup import back_up
+
+    back_up(open_ledger(config, state), target)
+    show(f"Copied to {target}. Check it with: specwatch verify --no-files --state {target}")

@@ -1,3 +1,119 @@
+"""`init` and `run`."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+from specwatch.cli.console import show
+from specwatch.cli.options import XUnitOption, YUnitOption
+from specwatch_drivers.errors import SpecwatchError
+
+if TYPE_CHECKING:
+    from specwatch.config.configuration import Configuration
+
 app = typer.Typer()
+
+NotifyOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="URL", help="Where alerts go: mailto://, json://, slack:// and so on. May be repeated."),
+]
+
+
+@app.command()
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put it.")]) -> None:
+    """Write a commented configuration to edit."""
+    from importlib.resources import files
+
+    path = folder / "specwatch.toml"
+    if path.exists():
+        raise SpecwatchError(f"{path} exists already, and is left as it is.")
+    (folder / "exports").mkdir(parents=True, exist_ok=True)
+    # It may come to hold passwords.
+    path.touch(mode=0o640)
+    path.write_bytes(files("specwatch.config").joinpath("example.toml").read_bytes())
+    show(f"Wrote {path}. Enter your folder, model and recipients there, and then:")
+    show(f"  specwatch test-alert --config {path}")
+    show(f"  specwatch run --config {path}")
+
+
+@app.command()
+def run(
+    folder: Annotated[Path | None, typer.Argument(metavar="FOLDER", help="The folder that exports arrive in.")] = None,
+    model: Annotated[Path | None, typer.Option(help="The model that judges them.")] = None,
+    notify: NotifyOption = None,
+    state: Annotated[Path | None, typer.Option(metavar="DIR", help="Where the ledger goes: a local disk.")] = None,
+    listen: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Serve the supervisor's page here, such as 127.0.0.1:8350.")
+    ] = None,
+    x_unit: XUnitOption = None,
+    y_unit: YUnitOption = None,
+    config: Annotated[Path | None, typer.Option(metavar="FILE", help="Take all settings from this file.")] = None,
+    check: Annotated[bool, typer.Option("--check", help="Only check the settings, folders and models.")] = False,
+) -> None:
+    """Watch export folders, write a verdict beside each export, and send alerts."""
+    if config and (folder or model or notify or state or x_unit or y_unit):
+        raise typer.BadParameter("with --config, the folders and all their settings go into that file")
+    if not config and not (folder and model):
+        raise typer.BadParameter("give FOLDER and --model, or --config FILE")
+    # This process only checks models; idle threads for its arithmetic would cost memory.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from specwatch.config.configuration import default_state
+    from specwatch.config.loading import load_configuration, parse_configuration
+    from specwatch.service.daemon import run_daemon
+    from specwatch.service.logs import start_logging
+    from specwatch.service.plan import check_configuration
+
+    def load() -> "Configuration":
+        if config:
+            return load_configuration(config, listen)
+        assert folder is not None
+        path = Path(os.path.abspath(folder))  # noqa: PTH100 - a link to a share keeps its name
+        table: dict[str, Any] = {
+            "state": state or default_state(path),
+            "folder": [{"path": path, "model": model, "x_unit": x_unit, "y_unit": y_unit}],
+            "recipient": recipients_of(notify or []),
+            "web": {"listen": listen} if listen else None,
+        }
+        return parse_configuration(table, Path.cwd(), "The command line")
+
+    if check:
+        check_configuration(load())
+        show("The configuration is in order.")
+        return
+    start_logging()
+    run_daemon(load, config and config.absolute())
+
+
+def recipients_of(urls: list[str]) -> list[dict[str, str]]:
+    return [{"name": f"recipient {number}", "url": url} for number, url in enumerate(urls, 1)]
+
+
+@app.command("test-alert")
+def test_alert(
+    config: Annotated[Path | None, typer.Option(metavar="FILE", help="Send to all its recipients.")] = None,
+    notify: NotifyOption = None,
+) -> None:
+    """Send a test message to each recipient, and say who took it."""
+    if bool(config) == bool(notify):
+        raise typer.BadParameter("give either --config FILE or --notify URL")
+    from specwatch.alerts.channel import Channel
+    from specwatch.config.alerting import Recipient
+    from specwatch.config.loading import load_configuration
+
+    given = [Recipient.model_validate(one) for one in recipients_of(notify or [])]
+    recipients = load_configuration(config).recipients if config else given
+    if not recipients:
+        raise SpecwatchError(f"{config} has no [[recipient]], so nobody would be told of a detection.")
+    failed = False
+    for recipient in recipients:
+        try:
+            text = f"This is a test. Alerts for {recipient.name} arrive here. There is nothing to do."
+            cause = Channel(recipient).send("[specwatch] Test alert", text)
+        except SpecwatchError as error:
+            cause = str(error)
+        show(f"{recipient.name}: {f'FAILED. {cause}' if cause else 'delivered'}")
+        failed |= bool(cause)
+    if failed:
+        raise typer.Exit(1)

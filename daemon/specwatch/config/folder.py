@@ -1,0 +1,88 @@
+"""The `[[folder]]` section: one watched folder, its model and its settings."""
+
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
+
+from specwatch.config.patterns import check_pattern
+from specwatch.config.section import ConfigPath, Duration, Name, OneOrMore, OutcomeName, Section, beside_configuration
+from specwatch.judging.settings import JudgingSettings
+
+Pattern = Annotated[str, AfterValidator(check_pattern)]
+MOST_FILES_OF_A_SAMPLE = 100
+
+
+class Repeats(Section):
+    """Repeats of one measurement in several files. Without a pattern, UV WinLab's Cycle names are meant."""
+
+    pattern: Pattern | None = None
+    count: int | None = Field(default=None, ge=2, le=MOST_FILES_OF_A_SAMPLE)
+    deadline_minutes: Duration = 30
+
+
+class Maps(Section):
+    """Further maps of one sample, which add up."""
+
+    pattern: Pattern
+
+
+class Control(Section):
+    """A control sample, and the result that it must give."""
+
+    files: Annotated[tuple[Name, ...], OneOrMore, Field(min_length=1)]
+    outcome: OutcomeName | None = None
+    label: str | None = None
+    lower_limit: float | None = None
+    upper_limit: float | None = None
+    every_hours: Duration | None = None
+
+    @model_validator(mode="after")
+    def _check_expectation(self) -> Self:
+        if (self.outcome, self.label, self.lower_limit, self.upper_limit) == (None, None, None, None):
+            raise ValueError("give the expected result: outcome, label, lower_limit or upper_limit")
+        if self.outcome not in (None, "detected", "not_detected", "identified", "measured"):
+            raise ValueError("outcome must be detected, not_detected, identified or measured")
+        if self.lower_limit is not None and self.upper_limit is not None and self.lower_limit > self.upper_limit:
+            raise ValueError("lower_limit is above upper_limit")
+        return self
+
+
+class FolderConfig(JudgingSettings):
+    path: ConfigPath
+    model: ConfigPath
+    name: Name
+    subfolders: bool = True
+    ignore: Annotated[tuple[Name, ...], OneOrMore] = ()
+    # A file that cannot prove itself whole must stay the same for this long.
+    settle_seconds: Duration = 2
+    # A file that ends early is `unreadable` only after it has stayed the same for this long.
+    stall_seconds: Duration = 20
+    # The same, for a file that is empty, locked or still open.
+    placeholder_minutes: Duration = 15
+    scan_seconds: Duration = 30
+    events: bool = True
+    repeats: Repeats = Field(default_factory=Repeats)
+    maps: Maps | None = None
+    control: Control | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_after_path(cls, given: Any) -> Any:
+        if isinstance(given, dict) and "name" not in given:
+            name = Path(str(given.get("path", ""))).name.encode(errors="replace").decode()
+            return {**given, "name": name[:100] or "exports"}
+        return given
+
+    @field_validator("permitted", mode="before")
+    @classmethod
+    def _one_or_more(cls, given: object) -> object:
+        return [given] if isinstance(given, str) else given
+
+    @field_validator("dark", "reference")
+    @classmethod
+    def _resolve(cls, path: Path | None, info: ValidationInfo) -> Path | None:
+        return path and beside_configuration(path, info)
+
+    def judging(self) -> JudgingSettings:
+        return JudgingSettings(**{key: getattr(self, key) for key in JudgingSettings.model_fields})

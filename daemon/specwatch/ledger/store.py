@@ -1,0 +1,164 @@
+"""The ledger's database: opening it, transactions, and appending to the chain."""
+
+import hashlib
+import json
+import sqlite3
+import threading
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from specwatch.ledger.chain import FIRST_HASH, INDEX_TABLES, index_rows, record_hash
+from specwatch_drivers.errors import SpecwatchError
+
+FORMAT = 1
+FILE_NAME = "ledger.sqlite3"
+
+
+class LedgerError(SpecwatchError):
+    """The ledger cannot be opened, read or written."""
+
+
+def timestamp(moment: datetime | None = None) -> str:
+    """UTC in a fixed width, so that texts sort as times do."""
+    return (moment or datetime.now(UTC)).astimezone(UTC).isoformat(timespec="milliseconds")
+
+
+def local_time(at: str) -> str:
+    return datetime.fromisoformat(at).astimezone().strftime("%Y-%m-%d %H:%M:%S %Z")
+
+
+def storable(text: str) -> str:
+    """A file name may hold bytes that are no UTF-8, which neither SQLite nor JSON takes."""
+    return text.encode(errors="replace").decode()
+
+
+class Ledger:
+    """One object serves all threads: each gets a connection of its own, and readers never hold up the writer."""
+
+    def __init__(self, state: Path, *, create: bool = False) -> None:
+        self.state = state
+        self.path = state / FILE_NAME
+        self._local = threading.local()
+        # SQLite's own lock is polled with sleeps, which would delay verdicts.
+        self._writer = threading.RLock()
+        if not create and not self.path.is_file():
+            raise LedgerError(f"There is no ledger in {state}. `specwatch run` makes one when it first starts.")
+        version = self.value("PRAGMA user_version")
+        if version > FORMAT:
+            raise LedgerError(f"{self.path} is from a newer specwatch (format {version}). Upgrade specwatch.")
+        if version == 0:
+            if not create or self.value("SELECT count(*) FROM sqlite_schema"):
+                raise LedgerError(f"{self.path} is no specwatch ledger.")
+            self._create()
+
+    def rows(self, query: str, values: Sequence[Any] = ()) -> list[Any]:
+        with self._explained():
+            return self._connection().execute(query, values).fetchall()
+
+    def stream(self, query: str, values: Sequence[Any] = ()) -> Iterator[Any]:
+        with self._explained():
+            yield from self._connection().execute(query, values)
+
+    def value(self, query: str, values: Sequence[Any] = ()) -> Any:
+        rows = self.rows(query, values)
+        return rows[0][0] if rows else None
+
+    @contextmanager
+    def writing(self, *, durable: bool = True) -> Iterator[None]:
+        """One transaction; an inner one joins it. What is not `durable` may be undone by a power cut."""
+        with self._writer, self._explained():
+            connection = self._connection()
+            if connection.in_transaction:
+                yield
+                return
+            connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            connection.execute("BEGIN IMMEDIATE")
+            try:
+                yield
+                connection.commit()
+            finally:
+                connection.rollback()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """All that is read inside shows one moment."""
+        self.rows("BEGIN")
+        try:
+            yield
+        finally:
+            self._connection().rollback()
+
+    def change(self, statement: str, values: Sequence[Any] = ()) -> int:
+        with self.writing():
+            return self._connection().execute(statement, values).rowcount
+
+    def append(self, kind: str, body: Mapping[str, Any]) -> int:
+        with self.writing():
+            last, previous = self.head()
+            seq, at, text = last + 1, timestamp(), json.dumps(body, separators=(",", ":"), allow_nan=False)
+            record = (seq, at, kind, text, record_hash(previous, seq, at, kind, text))
+            for table, row in {"records": record, **index_rows(seq, at, kind, body)}.items():
+                self.rows(f"INSERT INTO {table} VALUES ({','.join('?' * len(row))})", row)
+            return seq
+
+    def head(self) -> tuple[int, str]:
+        """The number and hash of the latest record."""
+        rows = self.rows("SELECT seq, hash FROM records ORDER BY seq DESC LIMIT 1")
+        return rows[0] if rows else (0, FIRST_HASH)
+
+    def document(self, sha256: str) -> bytes:
+        packed = self.value("SELECT data FROM documents WHERE sha256 = ?", (sha256,))
+        try:
+            data = zlib.decompress(packed)
+        except (zlib.error, TypeError):
+            data = b""
+        if hashlib.sha256(data).hexdigest() != sha256:
+            raise LedgerError(f"The stored document {sha256[:12]} is missing or altered.")
+        return data
+
+    def note(self, key: str) -> str | None:
+        value: str | None = self.value("SELECT value FROM notes WHERE key = ?", (key,))
+        return value
+
+    def set_note(self, key: str, value: str) -> None:
+        self.change("INSERT OR REPLACE INTO notes VALUES (?, ?)", (key, value))
+
+    def copy_to(self, path: Path) -> None:
+        self.rows("VACUUM INTO ?", (str(path),))
+
+    def close(self) -> None:
+        """Close the calling thread's connection."""
+        if connection := self._local.__dict__.pop("connection", None):
+            connection.close()
+
+    def _connection(self) -> sqlite3.Connection:
+        if not hasattr(self._local, "connection"):
+            connection = sqlite3.connect(self.path, timeout=10, isolation_level=None)
+            connection.execute("PRAGMA journal_mode = WAL")
+            connection.execute("PRAGMA journal_size_limit = 16000000")
+            self._local.connection = connection
+        opened: sqlite3.Connection = self._local.connection
+        return opened
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            raise LedgerError(f"The ledger {self.path} cannot be used: {error}.") from error
+
+    def _create(self) -> None:
+        guards = "".join(
+            f"CREATE TRIGGER {table}_no_{action} BEFORE {action} ON {table} "
+            "BEGIN SELECT RAISE(ABORT, 'the ledger only appends'); END;"
+            for table in ("records", "documents", *INDEX_TABLES)
+            for action in ("update", "delete")
+        )
+        schema = files("specwatch.ledger").joinpath("schema.sql").read_text(encoding="utf-8")
+        with self._explained():
+            self._connection().executescript(f"BEGIN;{schema}{guards}PRAGMA user_version = {FORMAT};COMMIT;")

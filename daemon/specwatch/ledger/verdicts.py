@@ -1,0 +1,132 @@
+"""Storing verdicts, and finding them again."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from typing import TYPE_CHECKING, Any
+
+from specwatch.ledger.store import Ledger, storable, timestamp
+from specwatch.verdicts.evidence import Evidence
+from specwatch.verdicts.outcomes import Outcome
+from specwatch.verdicts.verdict import Verdict
+
+if TYPE_CHECKING:
+    from specwatch.ledger.entries import ControlResult, Entry
+
+
+@dataclass(frozen=True)
+class VerdictRow:
+    """A verdict in brief. `sample_id`, `label`, `value` and `distance` are those of its gravest sample."""
+
+    seq: int
+    at: str  # UTC, ISO 8601
+    id: str
+    folder: str  # its name
+    path: str  # within the folder
+    sha256: str | None
+    outcome: Outcome
+    summary: str
+    model: str
+    model_sha256: str
+    simulated: bool
+    sample_id: str | None
+    samples: int
+    label: str | None
+    value: float | None
+    distance: float | None
+    spectra: int
+    banned_spectra: int
+    control: "ControlResult | None"
+    replaces: str | None
+    replaced_by: str | None
+
+
+@dataclass(frozen=True)
+class Search:
+    text: str = ""  # part of a sample's id or a file's path, in any letter case
+    first_day: date | None = None  # local days, both included
+    last_day: date | None = None
+    folder: str | None = None
+    outcomes: tuple[str, ...] = ()
+    controls: bool | None = None  # True for control samples alone, False for all others
+    current_only: bool = False
+
+
+_REPLACEMENT = "SELECT later.id FROM verdicts later WHERE later.replaces = verdicts.id"
+_SELECT = f"SELECT verdicts.*, ({_REPLACEMENT}) FROM verdicts"
+
+
+def add_verdict(ledger: Ledger, entry: "Entry") -> int:
+    with ledger.writing():
+        for document in entry.documents.items():
+            ledger.change("INSERT OR IGNORE INTO documents VALUES (?, ?)", document)
+        return ledger.append("verdict", entry.body)
+
+
+def search_verdicts(ledger: Ledger, search: Search, limit: int = 50, before_seq: int | None = None) -> list[VerdictRow]:
+    """Newest first. For the next page, give the last row's `seq` as `before_seq`."""
+    where, values = _conditions(search)
+    query = f"{_SELECT} WHERE {where} AND seq < ? ORDER BY seq DESC LIMIT ?"
+    return [VerdictRow(*row) for row in ledger.rows(query, (*values, before_seq or 1 << 62, limit))]
+
+
+def all_verdicts(ledger: Ledger, search: Search, after_seq: int = 0) -> Iterator[VerdictRow]:
+    """Oldest first, without holding them all in memory."""
+    where, values = _conditions(search)
+    for row in ledger.stream(f"{_SELECT} WHERE {where} AND seq > ? ORDER BY seq", (*values, after_seq)):
+        yield VerdictRow(*row)
+
+
+def find_verdict(ledger: Ledger, verdict_id: str) -> VerdictRow | None:
+    rows = ledger.rows(f"{_SELECT} WHERE id = ?", (verdict_id,))
+    return VerdictRow(*rows[0]) if rows else None
+
+
+def count_outcomes(ledger: Ledger, since: str | None = None) -> dict[Outcome, int]:
+    if since is None:
+        return dict(ledger.rows("SELECT outcome, count(*) FROM verdicts GROUP BY outcome"))
+    return dict(ledger.rows("SELECT outcome, count(*) FROM verdicts WHERE at >= ? GROUP BY +outcome", (since,)))
+
+
+def record_body(ledger: Ledger, seq: int) -> dict[str, Any]:
+    body: dict[str, Any] = json.loads(ledger.value("SELECT body FROM records WHERE seq = ?", (seq,)))
+    return body
+
+
+def stored_json(ledger: Ledger, seq: int) -> bytes:
+    """The verdict, byte for byte as it was written beside the export."""
+    return ledger.document(record_body(ledger, seq)["json_sha256"])
+
+
+def stored_verdict(ledger: Ledger, seq: int) -> tuple[Verdict, Evidence]:
+    body = record_body(ledger, seq)
+    return (
+        Verdict.model_validate_json(ledger.document(body["json_sha256"])),
+        Evidence.model_validate_json(ledger.document(body["evidence_sha256"])),
+    )
+
+
+def _conditions(search: Search) -> tuple[str, list[Any]]:
+    conditions: dict[str, tuple[Any, ...]] = {"1": ()}
+    if text := storable(search.text).strip().casefold():
+        conditions["seq IN (SELECT seq FROM names WHERE instr(words, ?))"] = (text,)
+    if search.first_day:
+        conditions["at >= ?"] = (_start_of(search.first_day, 0),)
+    if search.last_day:
+        conditions["at < ?"] = (_start_of(search.last_day, 1),)
+    if search.folder:
+        conditions["folder = ?"] = (search.folder,)
+    if search.outcomes:
+        conditions[f"outcome IN ({','.join('?' * len(search.outcomes))})"] = search.outcomes
+    if search.controls is not None:
+        conditions["control IS NOT NULL" if search.controls else "control IS NULL"] = ()
+    if search.current_only:
+        conditions[f"NOT EXISTS ({_REPLACEMENT})"] = ()
+    return " AND ".join(conditions), [value for values in conditions.values() for value in values]
+
+
+def _start_of(day: date, days_later: int) -> str:
+    # Far years overflow when the zone is applied.
+    day = min(max(day, date(1971, 1, 1)), date(2999, 1, 1))
+    return timestamp(datetime.combine(day + timedelta(days=days_later), time()).astimezone())

@@ -1,0 +1,166 @@
+"""Checking the ledger against itself, and the folders against the ledger."""
+
+import hashlib
+import json
+import os
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from specwatch.ledger.chain import FIRST_HASH, INDEX_TABLES, index_rows, record_hash
+from specwatch.ledger.files import folder_paths, judged_files, known_file
+from specwatch.ledger.store import Ledger, LedgerError, storable
+from specwatch.ledger.verdicts import record_body
+from specwatch.verdicts.files import verdict_paths
+from specwatch_models.progress import Progress
+
+_JSON_SUFFIX = ".verdict.json"
+
+
+@dataclass
+class Verification:
+    faults: list[str] = field(default_factory=list)
+    records: int = 0
+    head: str = FIRST_HASH
+    exports: int = 0
+    exports_gone: int = 0  # labs archive exports, so that is no fault
+    unwritten: int = 0
+
+
+def verify(ledger: Ledger, progress: Progress, *, files: bool = True, head: str | None = None) -> Verification:
+    """`head` is a hash that was noted earlier. Only that can show a ledger that was cut, or written anew."""
+    found = Verification()
+    with ledger.snapshot():
+        if (damage := ledger.value("PRAGMA integrity_check(1)")) != "ok":
+            found.faults.append(f"The database is damaged: {damage}")
+        _check_records(ledger, found, progress)
+        if head and not ledger.value("SELECT 1 FROM records WHERE hash = ?", (head.strip().lower(),)):
+            found.faults.append(f"No record has the hash {head}: the ledger was cut or written anew.")
+    if files:
+        for name, root in folder_paths(ledger, watched_only=True).items():
+            _check_folder(ledger, name, root, found, progress)
+    return found
+
+
+def _check_records(ledger: Ledger, found: Verification, progress: Progress) -> None:
+    last, total = 0, ledger.head()[0]
+    altered: set[int] = set()
+    expected: Counter[str] = Counter()
+    for seq, at, kind, text, stored_hash in ledger.stream("SELECT * FROM records ORDER BY seq"):
+        if seq != last + 1:
+            found.faults.append(f"Record {last + 1}{f' to {seq - 1}' if seq > last + 2 else ''} has been removed.")
+        elif record_hash(found.head, seq, at, kind, text) != stored_hash:
+            found.faults.append(f"Record {seq} ({_described(ledger, seq, kind)}) has been altered.")
+            altered.add(seq)
+        try:
+            if seq not in altered:
+                expected.update(_check_record(ledger, seq, at, kind, json.loads(text), found))
+        except (ValueError, LookupError, TypeError):
+            found.faults.append(f"Record {seq} ({kind}) cannot be understood.")
+            altered.add(seq)
+        last, found.head = seq, stored_hash
+        found.records += 1
+        if seq % 1000 == 0 or seq == total:
+            progress("Checking records", seq, total)
+    for table in INDEX_TABLES:
+        if ledger.value(f"SELECT count(*) FROM {table}") > expected[table]:
+            for seq, kind, at, text in ledger.stream(
+                f"SELECT seq, kind, records.at, body FROM {table} LEFT JOIN records USING (seq)"
+            ):
+                if seq not in altered and (kind is None or table not in index_rows(seq, at, kind, json.loads(text))):
+                    found.faults.append(
+                        f"Row {seq} of the table {table} has no record: one was removed, or it was added."
+                    )
+
+
+def _check_record(ledger: Ledger, seq: int, at: str, kind: str, body: Any, found: Verification) -> list[str]:
+    """Gives the tables in which the record has a row."""
+    tables = []
+    for table, row in index_rows(seq, at, kind, body).items():
+        stored = ledger.rows(f"SELECT * FROM {table} WHERE seq = ?", (seq,))
+        tables += [table] * len(stored)
+        if stored != [row]:
+            found.faults.append(f"Record {seq} ({_described(ledger, seq, kind)}) is altered in the table {table}.")
+    if kind == "verdict":
+        for part, name in (("json", "verdict"), ("evidence", "evidence")):
+            try:
+                ledger.document(body[f"{part}_sha256"])
+            except LedgerError:
+                found.faults.append(f"Record {seq} (verdict on {body['path']}): its stored {name} has been altered.")
+    return tables
+
+
+def _described(ledger: Ledger, seq: int, kind: str) -> str:
+    path = ledger.value("SELECT path FROM verdicts WHERE seq = ?", (seq,))
+    return f"{kind} on {path}" if path else kind
+
+
+def _check_folder(ledger: Ledger, folder: str, root: Path, found: Verification, progress: Progress) -> None:
+    judged = judged_files(ledger, folder)
+    if not root.is_dir() or (judged and not any(root.iterdir())):
+        found.faults.append(f"The folder {root} is not there, or empty, so its files cannot be checked.")
+        return
+    for number, (path, seq, written) in enumerate(judged, 1):
+        faults = _check_file(ledger, root / path, seq, written, found)
+        # A running daemon may have given it a new verdict meanwhile.
+        known = known_file(ledger, folder, path)
+        if faults and known and known.verdict_seq == seq:
+            found.faults += faults
+        if number % 200 == 0 or number == len(judged):
+            progress(f"Checking {folder}", number, len(judged))
+    for directory, _, names in os.walk(root):
+        for name in names:
+            beside = Path(directory, name)
+            if name.endswith(_JSON_SUFFIX):
+                known = known_file(ledger, folder, beside.relative_to(root).as_posix().removesuffix(_JSON_SUFFIX))
+                if not (known and known.verdict_seq) and not _is_on_record(ledger, beside):
+                    found.faults.append(f"The verdict file {_shown(beside)} is not in the ledger.")
+
+
+def _check_file(ledger: Ledger, export: Path, seq: int, written: bool, found: Verification) -> list[str]:
+    try:
+        body = record_body(ledger, seq)
+        pages = ledger.rows("SELECT sha256 FROM restored_pages WHERE verdict_id = ?", (body["id"],))
+        hashes = [body["json_sha256"]], [body["page_sha256"], *(sha256 for (sha256,) in pages)]
+    except (ValueError, LookupError, TypeError):
+        return [f"The record of the verdict on {_shown(export)} is missing or damaged."]
+    faults = []
+    if ledger.value("SELECT 1 FROM verdicts WHERE replaces = ?", (body["id"],)):
+        faults.append(f"{_shown(export)} is listed with a verdict that has been replaced.")
+    present = export.is_file()
+    found.exports += present
+    found.exports_gone += not present
+    found.unwritten += present and not written
+    checks = [("export", export, [body["sha256"]])] if present and body["sha256"] else []
+    if written:
+        checks += [("verdict file", *pair) for pair in zip(verdict_paths(export), hashes, strict=True)]
+    for what, path, right in checks:
+        try:
+            if _hash_of(path) not in right:
+                faults.append(f"The {what} {_shown(path)} has been altered.")
+        except FileNotFoundError:
+            faults += [f"The {what} {_shown(path)} is missing."] if present else []
+        except OSError as error:
+            faults.append(f"The {what} {_shown(path)} cannot be read: {error.strerror}.")
+    return faults
+
+
+def _is_on_record(ledger: Ledger, verdict_file: Path) -> bool:
+    """One that was moved along with its export is still genuine."""
+    try:
+        return bool(ledger.value("SELECT 1 FROM documents WHERE sha256 = ?", (_hash_of(verdict_file),)))
+    except OSError:
+        return not os.path.lexists(verdict_file)
+
+
+def _hash_of(path: Path) -> str:
+    # Opening a pipe would wait for ever.
+    if path.exists() and not path.is_file():
+        return ""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _shown(path: Path) -> str:
+    return storable(str(path))

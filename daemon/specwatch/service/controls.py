@@ -1,0 +1,48 @@
+"""A folder's control sample: which files are it, and whether the last one passed in time."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+from specwatch.config.folder import FolderConfig
+from specwatch.ledger.entries import ControlResult
+from specwatch.ledger.store import Ledger, local_time, storable, timestamp
+from specwatch.watching.selection import any_of
+
+
+class Controls:
+    def __init__(self, folder: FolderConfig, ledger: Ledger) -> None:
+        self._control, self._ledger, self._key = folder.control, ledger, f"control of {folder.name}"
+        self._files = any_of(folder.control.files if folder.control else ())
+        self._last: dict[str, str] = {}
+        if folder.control:
+            if ledger.note(self._key) is None:
+                ledger.set_note(self._key, json.dumps({"at": timestamp()}))
+            self.reload()
+
+    def is_control(self, path: str) -> bool:
+        name = path.rpartition("/")[2]
+        return any(self._files.match(form) for form in (path, name, name.rpartition(".")[0]))
+
+    def record(self, path: str, result: ControlResult) -> None:
+        """Within the verdict's transaction; `reload` follows the commit."""
+        self._ledger.set_note(self._key, json.dumps({"at": timestamp(), "file": storable(path), "result": result}))
+
+    def reload(self) -> None:
+        self._last = json.loads(self._ledger.note(self._key) or "{}")
+
+    @property
+    def has_failed(self) -> bool:
+        return self._last.get("result") == "failed"
+
+    def mark(self) -> str | None:
+        """What every verdict must now say, if anything."""
+        last = self._last
+        if self._control is None:
+            return None
+        if self.has_failed:
+            return f"the control sample {last['file']} failed at {local_time(last['at'])}"
+        if self._control.every_hours:
+            due = datetime.fromisoformat(last["at"]) + timedelta(hours=self._control.every_hours)
+            if datetime.now(UTC) > due:
+                return f"the control sample has been overdue since {local_time(timestamp(due))}"
+        return None

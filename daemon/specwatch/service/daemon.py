@@ -1,0 +1,241 @@
+"""The daemon: starting, reloading and stopping its parts."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from specwatch.alerts.health import Health
+from specwatch.alerts.post import Post, takes
+from specwatch.alerts.signs_of_life import Heartbeat
+from specwatch.config.configuration import Configuration
+from specwatch.ledger.files import register_folders
+from specwatch.ledger.status import PULSE_SECONDS, end_pulse, write_pulse
+from specwatch.ledger.store import FILE_NAME, Ledger, LedgerError
+from specwatch.loops import Loop
+from specwatch.service.components import Components
+from specwatch.service.dispatcher import Dispatcher
+from specwatch.service.housekeeper import Housekeeper
+from specwatch.service.plan import Plan, check_configuration, make_plan
+from specwatch.service.station import Station
+from specwatch.system import notify_reloading, notify_systemd, on_signals, watchdog_seconds
+from specwatch_drivers.errors import SpecwatchError
+
+log = logging.getLogger(__name__)
+
+_PARTING_SECONDS = 3
+# A share that hangs must not keep the daemon from serving its other folders.
+_LISTENING_SECONDS = 10
+_MOST_FAILED_STARTS = 4
+_STUCK_SECONDS = 60
+_NOBODY = "NO RECIPIENT: nobody will be told of a detection. Give --notify URL, or a [[recipient]] section."
+
+
+def run_daemon(load: Callable[[], Configuration], source: Path | None = None) -> None:
+    """Serve until a signal ends it. `load` gives the configuration, at the start and on SIGHUP."""
+    config = load()
+    if not (config.state / FILE_NAME).exists():
+        check_configuration(config)
+    config.state.mkdir(mode=0o750, parents=True, exist_ok=True)
+    try:
+        lock = FileLock(config.state / "daemon.lock").acquire(timeout=0.5)
+    except Timeout:
+        raise SpecwatchError(f"Another specwatch daemon is using {config.state}. Stop it first.") from None
+    with lock:
+        Daemon(config, load, source).run()
+
+
+class Daemon:
+    def __init__(self, config: Configuration, load: Callable[[], Configuration], source: Path | None) -> None:
+        self._config, self._load, self._source = config, load, source
+        self._ledger = Ledger(config.state, create=True)
+        self._post = Post(self._ledger)
+        self._health = Health(self._ledger, self._post)
+        self._dispatcher = Dispatcher(self._ledger, self._post, self._health, config.limits)
+        self._stations: list[Station] = []
+        self._housekeeper = Housekeeper(self._ledger, self._post, self._health, lambda: self._stations)
+        self._components = Components(self._ledger, self._health)
+        self._heartbeat: Heartbeat | None = None
+        self._reloading = threading.Lock()
+        self._stopping = self._ready = False
+        self._began = self._last_turn = time.monotonic()
+        self._minded = self._pulsed = 0.0
+        self._backlog: dict[str, int] = {}
+
+    def run(self) -> None:
+        later = self._dispatcher.later
+        on_signals(stop=lambda: later(self._stop), reload=lambda: later(self._begin_reload))
+        try:
+            plan = make_plan(self._config, self._ledger, starting=True)
+            self._apply(plan)
+            self._components.configure(plan.config)
+            self._housekeeper.start()
+            while not self._stopping:
+                self._dispatcher.turn()
+                self._mind()
+        finally:
+            self._shut_down()
+
+    def _apply(self, plan: Plan) -> None:
+        config, health = plan.config, self._health
+        self._dispatcher.commit()
+        for keeper in plan.keepers.values():
+            keeper.take_into_use()
+        register_folders(self._ledger, {folder.name: folder.path for folder in config.folders})
+        self._dispatcher.pool.models = [keeper.current for keeper in plan.keepers.values()]
+        self._dispatcher.pool.set_limits(config.limits)
+        self._dispatcher.pool.tend(files_wait=False)
+        self._post.configure(plan.channels, config.alerts, lambda name, why: health.report("recipient", name, why))
+        self._post.hand_over_orphans()
+        self._housekeeper.settings = config.alerts
+        self._list_parts(config)
+        self._set_stations(plan)
+        if self._heartbeat:
+            self._heartbeat.stop()
+        self._heartbeat = None
+        if plan.heartbeat:
+            self._heartbeat = Heartbeat(plan.heartbeat, config.alerts.heartbeat_minutes, health, self._is_working)
+            self._heartbeat.start()
+        self._config = config
+
+    def _list_parts(self, config: Configuration) -> None:
+        names = [folder.name for folder in config.folders]
+        for kind in ("folder", "model", "verdict files"):
+            self._health.keep_only(kind, names)
+        self._health.keep_only("control", [folder.name for folder in config.folders if folder.control])
+        self._health.keep_only("disk", [f"of {name}" for name in ("the ledger", *names)])
+        self._health.keep_only("recipient", [recipient.name for recipient in config.recipients])
+        self._health.report("configuration", "file", None)
+        told = any(takes(recipient, "detected") or takes(recipient, "out_of_spec") for recipient in config.recipients)
+        self._health.report("alert", "list", None if told else _NOBODY, alert=False)
+        if not told:
+            log.warning("%s", _NOBODY)
+
+    def _set_stations(self, plan: Plan) -> None:
+        config, earlier, stations = plan.config, {station.folder.name: station for station in self._stations}, []
+        own = [config.state, *([self._source, self._source.with_name("secrets")] if self._source else [])]
+        own += [path for one in config.folders for path in (one.model, one.dark, one.reference) if path]
+        for folder in config.folders:
+            keeper, dispatcher = plan.keepers[folder.name], self._dispatcher
+            if folder.name in earlier and earlier[folder.name].folder == folder:
+                station = earlier.pop(folder.name)
+                station.keeper, station.alerts = keeper, config.alerts
+                station.watcher.grace_seconds = config.alerts.grace_seconds
+            else:
+                parts = self._ledger, self._health, dispatcher.later, dispatcher.decide
+                station = Station(folder, keeper, own, config.alerts, *parts)
+            stations.append(station)
+        for station in earlier.values():
+            station.retire()
+        for loop in (loop for station in stations for loop in station.loops() if loop.ident is None):
+            loop.start()
+        self._stations = stations
+        self._dispatcher.stations.clear()
+        self._dispatcher.stations.extend(stations)
+
+    def _begin_reload(self) -> None:
+        notify_reloading()
+        threading.Thread(target=self._reload, name="reload", daemon=True).start()
+
+    def _reload(self) -> None:
+        """In a thread of its own, since models take time to load."""
+        with self._reloading:
+            try:
+                config = self._load()
+                if config.state != self._config.state:
+                    raise SpecwatchError("state: it cannot change while the daemon runs.")
+                plan = make_plan(config, self._ledger, starting=False)
+                try:
+                    self._components.configure(config)
+                except (SpecwatchError, OSError):
+                    self._components.configure(self._config)
+                    raise
+            except (SpecwatchError, OSError) as error:
+                self._refuse(error)
+            else:
+                self._dispatcher.later(lambda: self._finish_reload(plan))
+            finally:
+                self._ledger.close()
+
+    def _finish_reload(self, plan: Plan) -> None:
+        try:
+            self._apply(plan)
+        except (SpecwatchError, OSError) as error:
+            self._refuse(error)
+        else:
+            log.info("The configuration has been reloaded.")
+            notify_systemd("READY=1")
+
+    def _refuse(self, error: Exception) -> None:
+        self._health.report("configuration", "file", f"The configuration is refused, and the old one stays. {error}")
+        notify_systemd("READY=1")
+
+    def _mind(self) -> None:
+        """Say that we are ready, and from then on that we are alive."""
+        now = self._last_turn = time.monotonic()
+        pool = self._dispatcher.pool
+        if not self._ready:
+            if pool.failed_starts >= _MOST_FAILED_STARTS:
+                raise SpecwatchError("The workers do not start. Is limits.memory_mb too low for the models?")
+            listening = all(station.watcher.listening.is_set() for station in self._stations)
+            if not (pool.is_warm and (listening or now - self._began > _LISTENING_SECONDS)):
+                return
+        elif now - self._minded < min(1, (watchdog_seconds() or 4) / 4):
+            return
+        self._minded = now
+        backlog = {station.folder.name: station.intake.backlog for station in self._stations}
+        if backlog != self._backlog or now - self._pulsed > PULSE_SECONDS:
+            self._backlog, self._pulsed = backlog, now
+            write_pulse(self._ledger.state, backlog)
+            notify_systemd(f"STATUS=Watching; {sum(backlog.values())} files wait for a verdict")
+        if not self._ready:
+            self._ready = True
+            log.info("Ready: watching %s. State: %s", self._watched(), self._ledger.state)
+            notify_systemd("READY=1")
+        failing = pool.failed_starts >= _MOST_FAILED_STARTS
+        self._health.report("worker", "processes", "They do not start, so nothing is judged." if failing else None)
+        for station in self._stations:
+            with suppress(LedgerError):
+                station.intake.look_for_requests()
+        if watchdog_seconds() and self._is_working():
+            notify_systemd("WATCHDOG=1")
+
+    def _watched(self) -> str:
+        return ", ".join(f"{folder.path} with {folder.model.name}" for folder in self._config.folders)
+
+    def _is_working(self) -> bool:
+        """The main loop turns, waiting files reach workers, and every thread lives."""
+        now = time.monotonic()
+        return (
+            self._ready
+            and now - self._last_turn < _STUCK_SECONDS
+            and now - self._dispatcher.last_progress < self._config.limits.seconds + _STUCK_SECONDS
+            and all(loop.is_alive() for loop in self._loops())
+        )
+
+    def _loops(self) -> list[Loop]:
+        return [self._housekeeper, *self._post.couriers(), *(loop for one in self._stations for loop in one.loops())]
+
+    def _stop(self) -> None:
+        self._stopping = True
+
+    def _shut_down(self) -> None:
+        """Nothing here is needed for safety: after SIGKILL, the next start picks up the same work."""
+        notify_systemd("STOPPING=1")
+        self._dispatcher.pool.close()
+        self._dispatcher.commit()
+        self._components.stop()
+        loops = [loop for loop in (*self._loops(), self._heartbeat) if loop and loop.is_alive()]
+        for loop in loops:
+            loop.stop()
+        deadline = time.monotonic() + _PARTING_SECONDS
+        for loop in loops:
+            loop.join(max(deadline - time.monotonic(), 0))
+        end_pulse(self._ledger.state)
+        self._ledger.close()
+        if self._ready:
+            log.info("Stopped.")

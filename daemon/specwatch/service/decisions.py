@@ -1,0 +1,75 @@
+"""A result that stands, and how it goes into the ledger: verdicts, alert and outboxes in one transaction."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from specwatch.alerts.post import Post
+from specwatch.ledger import files
+from specwatch.ledger.alerts import alert_of_verdict
+from specwatch.ledger.store import Ledger
+from specwatch.ledger.verdicts import add_verdict
+from specwatch.service.controls import Controls
+from specwatch.service.grouping import SampleKey
+from specwatch.workers.jobs import Result
+
+
+@dataclass(frozen=True)
+class Decision:
+    folder: str
+    result: Result
+    sample: SampleKey | None
+    controls: Controls
+    # With the record numbers by path, or None if the ledger could not be written.
+    done: Callable[[dict[str, int] | None], None]
+    gone: list[str] = field(default_factory=list)
+
+
+def record_decision(ledger: Ledger, post: Post, decision: Decision) -> dict[str, int]:
+    folder, result = decision.folder, decision.result
+    earlier = {path: files.known_file(ledger, folder, path) for path in result.seen}
+    for path in decision.gone:
+        files.update_file(ledger, folder, path, again=False, sample=None, signature="")
+    if not result.entries:
+        for path, seen in result.seen.items():
+            if result.no_sample:
+                files.remember_file(ledger, folder, path, seen.signature, seen.sha256)
+            else:
+                known = earlier[path]
+                sample = decision.sample and os.fsencode(str(decision.sample))
+                sample = sample if known and known.verdict_id else None
+                files.update_file(ledger, folder, path, signature=seen.signature, again=False, sample=sample)
+        return {}
+
+    assert result.alert is not None
+    judged = {path: known for path in result.entries if (known := earlier[path]) and known.verdict_id}
+    changed = any(known.sha256 != result.seen[path].sha256 for path, known in judged.items())
+    grown = len(judged) < len(result.entries)
+    alert_id = None if changed else _covering_alert(ledger, decision, list(judged.values()), grown=grown)
+    alerting = alert_id is None and result.control != "passed" and post.is_wanted(result.alert)
+    numbers = {}
+    for path, entry in result.entries.items():
+        entry.body["alert_id"] = result.alert.id if alerting else alert_id
+        numbers[path] = add_verdict(ledger, entry)
+        seen, sample_name = result.seen[path], decision.sample and str(decision.sample)
+        # Without a signature, each scan tries again to read the file.
+        signature = seen.signature if seen.sha256 else ""
+        files.remember_file(ledger, folder, path, signature, seen.sha256, numbers[path], sample_name)
+    if alerting:
+        post.record(result.alert)
+    # Judging an old control again says nothing of the instrument today.
+    if result.control and (changed or grown):
+        decision.controls.record(next(iter(result.entries)), result.control)
+    return numbers
+
+
+def _covering_alert(ledger: Ledger, decision: Decision, judged: list[files.KnownFile], *, grown: bool) -> str | None:
+    """The earlier alert that already says what this verdict says, on content that has not changed since."""
+    outcome = decision.result.outcome
+    same = next((known.verdict_id for known in judged if known.outcome == outcome), None)
+    alert = alert_of_verdict(ledger, same) if same else None
+    if alert is None:
+        return None
+    # Whoever measures a further map waits to hear whether it has settled the matter.
+    awaited = decision.sample is not None and decision.sample.together == "maps" and outcome != "detected"
+    return None if grown and (alert.acknowledged_at or awaited) else alert.id

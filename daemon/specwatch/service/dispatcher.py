@@ -1,0 +1,103 @@
+"""The main thread's work: hand files to workers, and commit what comes back."""
+
+import queue
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+
+from specwatch.alerts.health import Health
+from specwatch.alerts.post import Post
+from specwatch.config.configuration import Limits
+from specwatch.ledger.store import Ledger, LedgerError
+from specwatch.service.decisions import Decision, record_decision
+from specwatch.service.station import Station
+from specwatch.workers.pool import Pool
+
+# While files are queuing, results share one flush to the disk for up to this long.
+_BATCH_SECONDS = 0.04
+_TURN_SECONDS = 0.5
+
+
+class Dispatcher:
+    def __init__(self, ledger: Ledger, post: Post, health: Health, limits: Limits) -> None:
+        self._ledger, self._post, self._health = ledger, post, health
+        self.stations: deque[Station] = deque()
+        self.pool = Pool(ledger.state, limits, self.later)
+        # When a worker last took a file, or none was waiting for one.
+        self.last_progress = time.monotonic()
+        self._inbox: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._batch: list[Decision] = []
+        self._batch_due = 0.0
+
+    def later(self, action: Callable[[], None]) -> None:
+        """Run it in the main thread. Safe from any thread, and from a signal handler."""
+        self._inbox.put(action)
+
+    def decide(self, decision: Decision) -> None:
+        if not self._batch:
+            self._batch_due = time.monotonic() + _BATCH_SECONDS
+        self._batch.append(decision)
+
+    def turn(self) -> None:
+        self._hand_out()
+        files_wait = any(station.intake.agenda.has_ready() for station in self._present())
+        if self._batch and (time.monotonic() >= self._batch_due or not files_wait or self.pool.has_room(large=False)):
+            self.commit()
+            return
+        self.pool.tend(files_wait=files_wait)
+        if not files_wait:
+            self.last_progress = time.monotonic()
+        pause = self._pause() if self.pool.has_room(large=False) else _TURN_SECONDS
+        if self._batch:
+            pause = min(pause, self._batch_due - time.monotonic())
+        with suppress(queue.Empty):
+            self._inbox.get(timeout=max(pause, 0))()
+        for _ in range(self._inbox.qsize()):
+            self._inbox.get()()
+
+    def commit(self) -> None:
+        batch, self._batch = self._batch, []
+        if not batch:
+            return
+        news = any(decision.result.entries for decision in batch)
+        try:
+            with self._ledger.writing(durable=news):
+                numbers = [record_decision(self._ledger, self._post, decision) for decision in batch]
+        except LedgerError as error:
+            for decision in batch:
+                if decision.result.alert and decision.result.control != "passed":
+                    self._post.send_unrecorded(decision.result.alert)
+                decision.done(None)
+            self._health.report("ledger", "file", f"{error} Alerts still go out, and verdicts follow when it can.")
+            return
+        for decision, recorded in zip(batch, numbers, strict=True):
+            decision.done(recorded)
+        if any(entry.body["alert_id"] for decision in batch for entry in decision.result.entries.values()):
+            self._post.wake()
+        if news:
+            self._health.report("ledger", "file", None)
+
+    def _present(self) -> list[Station]:
+        return [station for station in self.stations if station.watcher.present]
+
+    def _hand_out(self) -> None:
+        """Folders take turns."""
+        idle_turns = 0
+        while idle_turns < len(self.stations):
+            station = self.stations[0]
+            if not self.pool.has_room(large=False):
+                break
+            self.stations.rotate()
+            large_too = self.pool.has_room(large=True)
+            task = station.watcher.present and station.intake.next_task(station.keeper.current, large_too=large_too)
+            if task:
+                self.pool.give(task)
+                self.last_progress = time.monotonic()
+            idle_turns = 0 if task else idle_turns + 1
+        for station in self.stations:
+            station.intake.agenda.advance()
+
+    def _pause(self) -> float:
+        dues = (station.intake.agenda.next_due() for station in self._present())
+        return min([_TURN_SECONDS, *(due - time.monotonic() for due in dues if due is not None)])

@@ -1,0 +1,81 @@
+"""The calls that differ between systems. Where one is missing, the daemon does without."""
+
+import os
+import signal
+import socket
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+# Whether folder events tell when a writer closes its file.
+REPORTS_CLOSING = sys.platform == "linux"
+# Windows reports a file that another program has locked as forbidden.
+LOCKS_LOOK_FORBIDDEN = sys.platform == "win32"
+
+
+def notify_systemd(message: str) -> None:
+    """Tell the service manager how we are, as sd_notify(3) describes."""
+    address = os.environ.get("NOTIFY_SOCKET")
+    if sys.platform == "linux" and address:
+        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as line:
+            line.settimeout(1)
+            line.sendto(message.encode(), "\0" + address[1:] if address.startswith("@") else address)
+
+
+def notify_reloading() -> None:
+    notify_systemd(f"RELOADING=1\nMONOTONIC_USEC={time.monotonic_ns() // 1000}")
+
+
+def watchdog_seconds() -> float | None:
+    """How long systemd waits for a sign of life from this process."""
+    if os.environ.get("WATCHDOG_PID", str(os.getpid())) != str(os.getpid()):
+        return None
+    return int(os.environ.get("WATCHDOG_USEC", "0")) / 1e6 or None
+
+
+def on_signals(stop: Callable[[], None], reload: Callable[[], None]) -> None:
+    signal.signal(signal.SIGINT, lambda *_: stop())
+    signal.signal(signal.SIGTERM, lambda *_: stop())
+    if sys.platform != "win32":
+        signal.signal(signal.SIGHUP, lambda *_: reload())
+
+
+def confine_worker(memory_mb: int) -> None:
+    """Leave signals to the daemon, limit this process's memory, and end it when the daemon ends."""
+    on_signals(lambda: None, lambda: None)
+    if sys.platform == "linux":
+        import ctypes
+        import resource
+
+        # Unlike the address space, this leaves out exports that are mapped for reading.
+        hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
+        limit = memory_mb << 20 if hard == resource.RLIM_INFINITY else min(hard, memory_mb << 20)
+        resource.setrlimit(resource.RLIMIT_DATA, (limit, hard))
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        set_parent_death_signal = 1
+        ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGKILL)
+        # If memory runs out, the kernel should take a worker and not the daemon.
+        with suppress(OSError):
+            Path("/proc/self/oom_score_adj").write_text("500")
+
+
+def resident_mb() -> float:
+    """This process's memory, or 0 where that is not known."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
+    return 0
+
+
+def is_alive(pid: int) -> bool:
+    # On Windows, any signal would end the process.
+    if sys.platform != "win32":
+        try:
+            os.kill(pid, 0)
+        except ProcessLookupError:
+            return False
+        except PermissionError:
+            pass
+    return True

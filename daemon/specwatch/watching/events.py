@@ -1,0 +1,67 @@
+"""Folder events, which make verdicts prompt. They can be lost, and shares send none, so scans go on regardless."""
+
+import logging
+import os
+import stat
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from watchdog import events
+from watchdog.observers import Observer
+
+from specwatch.config.folder import FolderConfig
+from specwatch.watching.hints import Hint, Source
+from specwatch.watching.selection import VERDICT_SUFFIXES, Selection
+
+log = logging.getLogger(__name__)
+
+_SOURCES: dict[type[events.FileSystemEvent], Source] = {
+    events.FileModifiedEvent: "writing",
+    events.FileClosedEvent: "closed",
+}
+_WANTED = [*_SOURCES, events.FileCreatedEvent, events.FileMovedEvent, events.FileDeletedEvent, events.EventsLostEvent]
+
+
+class Listener(events.FileSystemEventHandler):
+    def __init__(
+        self,
+        folder: FolderConfig,
+        selection: Selection,
+        changed: Callable[[list[Hint]], None],
+        verdict_gone: Callable[[str], None],
+        lost: Callable[[], None],
+    ) -> None:
+        self._root = os.path.join(folder.path.resolve(), "")  # noqa: PTH118 - ends in the separator
+        self._selection, self._changed, self._verdict_gone, self._lost = selection, changed, verdict_gone, lost
+        self._observer = Observer()
+        try:
+            self._observer.start()
+            self._observer.schedule(self, self._root, recursive=folder.subfolders, event_filter=_WANTED)
+        except OSError as error:
+            log.warning("The folder %s gives no events (%s), so it is only scanned.", folder.name, error.strerror)
+
+    def close(self) -> None:
+        with suppress(OSError, RuntimeError):
+            self._observer.stop()
+            self._observer.join(2)
+
+    def dispatch(self, event: events.FileSystemEvent) -> None:
+        if isinstance(event, events.EventsLostEvent):
+            self._lost()
+            return
+        source = self._within(event.src_path)
+        if isinstance(event, events.FileDeletedEvent | events.FileMovedEvent) and source.endswith(VERDICT_SUFFIXES):
+            self._verdict_gone(source[: -len(VERDICT_SUFFIXES[0])])
+        path = self._within(event.dest_path) if event.dest_path else source
+        if not path or path.endswith(VERDICT_SUFFIXES) or isinstance(event, events.FileDeletedEvent):
+            return
+        if self._selection.takes_folders_above(path) and self._selection.takes_file(path):
+            with suppress(OSError):
+                status = Path(self._root, path).lstat()
+                if stat.S_ISREG(status.st_mode):
+                    self._changed([Hint.of(path, _SOURCES.get(type(event), "event"), status)])
+
+    def _within(self, path: str | bytes) -> str:
+        text = os.fsdecode(path)
+        return text[len(self._root) :].replace(os.sep, "/") if text.startswith(self._root) else ""

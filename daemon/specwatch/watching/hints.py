@@ -1,0 +1,36 @@
+"""What events and scans tell the daemon about a file. Only reading the file tells the truth."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+Source = Literal["scan", "event", "writing", "closed", "request"]
+
+
+@dataclass(frozen=True, slots=True)
+class Hint:
+    path: str  # within the folder, with forward slashes
+    source: Source
+    signature: str = ""
+    size: int = 0
+    modified: float = 0
+
+    @classmethod
+    def of(cls, path: str, source: Source, status: os.stat_result) -> "Hint":
+        return cls(path, source, signature_of(status), status.st_size, status.st_mtime)
+
+
+def signature_of(status: os.stat_result) -> str:
+    """Changes when the content may have. Inodes are left out, as shares renumber them."""
+    return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+def only_touched(before: str, after: str) -> bool:
+    """Whether two signatures differ in no more than a change of owner or rights explains."""
+    return before.rpartition(":")[0] == after.rpartition(":")[0]
+
+
+def is_inside(root: Path, path: str) -> bool:
+    """Whether the way from the folder to a file leads through no link."""
+    return "/" not in path or (root / path).parent.resolve() == (root.resolve() / path).parent

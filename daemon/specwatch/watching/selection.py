@@ -1,0 +1,62 @@
+"""Which names in a watched folder are looked at."""
+
+import fnmatch
+import logging
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from specwatch.config.folder import FolderConfig
+from specwatch_drivers.names import why_no_sample
+
+log = logging.getLogger(__name__)
+
+VERDICT_SUFFIXES = (".verdict.json", ".verdict.html")
+OWN_PREFIX = ".specwatch"
+# File servers keep deleted files and old versions in these.
+_SYSTEM_FOLDERS = re.compile(
+    r"\$recycle\.bin|system volume information|lost\+found|[.#@]recycle|[.~#]snapshots?|\.zfs|@eadir"
+    r"|\.st(versions|folder)|\.trash(es|-\d+)?|dfsrprivate|__macosx",
+    re.IGNORECASE,
+)
+_MOST_LOGGED = 2000
+
+
+def any_of(globs: Iterable[str]) -> re.Pattern[str]:
+    """One expression for names such as `QC-*`, in any letter case."""
+    cleaned = (glob.replace("\\", "/").strip("/") for glob in globs)
+    return re.compile("|".join(map(fnmatch.translate, cleaned)) or "(?!)", re.IGNORECASE)
+
+
+class Selection:
+    def __init__(self, folder: FolderConfig, own_paths: Iterable[Path]) -> None:
+        """`own_paths` are the daemon's files, such as models and its state, which may lie in the folder."""
+        self._folder = folder
+        self._ignored = any_of(folder.ignore)
+        root = folder.path.resolve()
+        resolved = (path.resolve() for path in own_paths)
+        self._own = {path.relative_to(root).as_posix() for path in resolved if path.is_relative_to(root)}
+        self._logged: set[int] = set()
+
+    def takes_folder(self, path: str) -> bool:
+        name = path.rpartition("/")[2]
+        return self._folder.subfolders and not (_SYSTEM_FOLDERS.fullmatch(name) or self._is_left_out(path, name))
+
+    def takes_folders_above(self, path: str) -> bool:
+        return all(self.takes_folder(path[: slash.start()]) for slash in re.finditer("/", path))
+
+    def takes_file(self, path: str) -> bool:
+        name = path.rpartition("/")[2]
+        if name.startswith(OWN_PREFIX) or self._is_left_out(path, name):
+            return False
+        if reason := why_no_sample(name):
+            self.skip(path, reason)
+        return reason is None
+
+    def skip(self, path: str, reason: str) -> None:
+        if hash(path) not in self._logged and len(self._logged) < _MOST_LOGGED:
+            self._logged.add(hash(path))
+            log.info("Skipped %s in %s: %s.", path, self._folder.name, reason)
+
+    def _is_left_out(self, path: str, name: str) -> bool:
+        return path in self._own or bool(self._ignored.match(name) or self._ignored.match(path))

@@ -1,0 +1,119 @@
+"""One folder's watch. It has a thread of its own, so that a share that hangs holds up no other."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from specwatch.alerts.health import Health
+from specwatch.config.folder import FolderConfig
+from specwatch.ledger.store import Ledger
+from specwatch.loops import Loop
+from specwatch.watching.events import Listener
+from specwatch.watching.hints import Hint
+from specwatch.watching.presence import Presence
+from specwatch.watching.scan import Scanner
+from specwatch.watching.selection import Selection
+
+log = logging.getLogger(__name__)
+
+# A scan is followed by a rest of this many times its processor time, so that large folders stay cheap.
+_REST_WHEN_IDLE, _REST_AFTER_CHANGES = 150, 20
+_TURN_SECONDS = 1
+_HUNG_SECONDS = 60
+
+
+class Watcher(Loop):
+    def __init__(
+        self,
+        folder: FolderConfig,
+        selection: Selection,
+        ledger: Ledger,
+        health: Health,
+        grace_seconds: float,
+        changed: Callable[[list[Hint]], None],
+        verdict_gone: Callable[[str], None],
+    ) -> None:
+        super().__init__(f"watcher of {folder.name}")
+        self.listening = threading.Event()
+        self.present = True
+        self.grace_seconds = grace_seconds
+        self._folder, self._selection, self._health = folder, selection, health
+        self._changed, self._verdict_gone = changed, verdict_gone
+        self._presence = Presence(folder, ledger)
+        self._scanner = Scanner(folder, selection, ledger, self._tick)
+        self._listener: Listener | None = None
+        self._identity: tuple[int, int] | None = None
+        self._full_due = self._quick_due = 0.0
+        self._troubled_since: float | None = None
+        self._last_tick = time.monotonic()
+
+    def scan_soon(self) -> None:
+        self._full_due = 0
+        self.wake()
+
+    def report_if_hung(self) -> None:
+        """For another thread to call."""
+        if time.monotonic() - self._last_tick > max(_HUNG_SECONDS, self.grace_seconds):
+            self._health.report("folder", self._folder.name, f"{self._folder.path} does not answer.")
+
+    def turn(self) -> float:
+        self._tick()
+        try:
+            self._attach(self._presence.check())
+            self.present = True
+            self.listening.set()
+            self._scan_if_due()
+            closed = next(iter(self._scanner.closed_folders.items()), None)
+            self._report(closed and f"The subfolder {closed[0]} cannot be read, so it is not watched: {closed[1]}.")
+        except OSError as error:
+            self.present = False
+            self.listening.set()
+            self.finish()
+            self._report(f"{self._folder.path} is lost, and no exports are judged: {error.strerror}".rstrip("."))
+        return min(_TURN_SECONDS, self._folder.scan_seconds)
+
+    def finish(self) -> None:
+        if self._listener:
+            self._listener.close()
+        self._listener = self._identity = None
+
+    def _tick(self) -> None:
+        self._last_tick = time.monotonic()
+
+    def _attach(self, identity: tuple[int, int]) -> None:
+        """Events are tied to a mount, so a folder that has returned is listened to afresh."""
+        if identity == self._identity:
+            return
+        self.finish()
+        if self._folder.events:
+            self._listener = Listener(self._folder, self._selection, self._changed, self._verdict_gone, self.scan_soon)
+        self._identity, self._full_due = identity, 0
+
+    def _scan_if_due(self) -> None:
+        now, start = time.monotonic(), time.thread_time()
+        everything = now >= self._full_due
+        if not everything and now < self._quick_due:
+            return
+        if everything:
+            self._full_due = now + self._folder.scan_seconds
+        findings = self._scanner.scan(everything=everything)
+        if findings.changed:
+            self._changed(findings.changed)
+        for path in findings.without_verdict_files:
+            self._verdict_gone(path)
+        now, cost = time.monotonic(), time.thread_time() - start
+        if not everything:
+            self._quick_due = now + cost * (_REST_AFTER_CHANGES if findings.listed else _REST_WHEN_IDLE)
+        elif self._full_due:
+            self._full_due = max(self._full_due, now + cost * _REST_WHEN_IDLE)
+
+    def _report(self, problem: str | None) -> None:
+        now = time.monotonic()
+        if problem is None:
+            self._troubled_since = None
+        elif self._troubled_since is None:
+            self._troubled_since = now
+            log.warning("%s", problem)
+        if self._troubled_since is None or now - self._troubled_since >= self.grace_seconds:
+            self._health.report("folder", self._folder.name, problem)

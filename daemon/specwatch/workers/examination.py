@@ -1,0 +1,148 @@
+"""A worker's job: take the files, judge them, and make all that the ledger and the folder will need."""
+
+import errno
+import secrets
+import stat
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from specwatch.alerts.messages import verdict_alert
+from specwatch.judging.export import Export, take_export
+from specwatch.judging.judge import Judgement, judge, unreadable
+from specwatch.ledger.entries import make_entry
+from specwatch.ledger.store import storable
+from specwatch.system import LOCKS_LOOK_FORBIDDEN
+from specwatch.verdicts.evidence import Evidence
+from specwatch.verdicts.verdict import FileStamp, Verdict
+from specwatch.watching.hints import is_inside, signature_of
+from specwatch.workers.jobs import Job, Member, Patience, Result, Seen, Taken
+from specwatch.workers.remarks import as_control, with_doubt, with_mark, with_warning
+from specwatch_drivers.errors import NotASampleError, ReadError
+from specwatch_models.model import Model
+
+# Windows sets a copy's length first, and shares can give NUL bytes for what has not arrived yet.
+_BLANK_TAIL = bytes(64)
+
+
+def examine(job: Job, model: Model, spool: Path, say: Callable[[Taken], None]) -> Result:
+    return _examine_set(job, model, spool, say) if job.together else _examine_file(job, model, spool, say)
+
+
+def _examine_file(job: Job, model: Model, spool: Path, say: Callable[[Taken], None]) -> Result:
+    member = job.members[0]
+
+    def refusal(seen: Seen, cause: str, patience: Patience) -> Result:
+        judgement = unreadable(_name(member), seen.sha256, model, cause)
+        return _result(job, [member], judgement.verdicts, judgement.evidence, {member.path: seen}, patience)
+
+    if job.crash and job.crash.sha256 is None:
+        return refusal(Seen("", None), job.crash.cause, "stall")
+    seen, export = _take(job.root, member, spool)
+    if seen is None:
+        return Result()
+    if isinstance(export, OSError):
+        forbidden = export.errno == errno.EACCES and not LOCKS_LOOK_FORBIDDEN
+        return refusal(seen, str(export.strerror).lower(), "stall" if forbidden else "placeholder")
+    if isinstance(export, ReadError):
+        return refusal(seen, str(export), "settle")
+    if export.sha256 == member.sha256:
+        return Result({member.path: seen})
+    if job.crash and job.crash.sha256 == export.sha256:
+        return refusal(seen, job.crash.cause, "settle")
+    if not export.data:
+        return refusal(seen, "it has stayed empty", "placeholder")
+    say(Taken(export.sha256))
+    try:
+        judgement = judge([export], model, job.settings)
+    except NotASampleError as error:
+        # Silence would leave the earlier verdict standing beside other content.
+        if member.replaces:
+            return refusal(seen, str(error), "stall")
+        return Result({member.path: seen}, patience="settle", no_sample=str(error))
+    patience = _patience(judgement, export)
+    return _result(job, [member], judgement.verdicts, judgement.evidence, {member.path: seen}, patience)
+
+
+def _patience(judgement: Judgement, export: Export) -> Patience:
+    blank = export.data[-len(_BLANK_TAIL) :] == _BLANK_TAIL
+    if judgement.incomplete or (blank and judgement.verdicts[0].outcome in ("unreadable", "inconclusive")):
+        return "stall"
+    return "none" if judgement.proven_complete and not blank else "settle"
+
+
+def _examine_set(job: Job, model: Model, spool: Path, say: Callable[[Taken], None]) -> Result:
+    assert job.together is not None
+    seen: dict[str, Seen] = {}
+    exports: dict[Member, Export] = {}
+    copies: dict[Member, Export] = {}
+    warnings, doubt = [], None
+    for member in job.members:
+        found, export = _take(job.root, member, spool)
+        if found is None:
+            warnings += [f"{_name(member)} is no longer in the folder, and is not counted."] if member.replaces else []
+            continue
+        seen[member.path] = found
+        if not isinstance(export, Export) or export.sha256 != member.sha256:
+            doubt = f"{_name(member)} belongs to it and cannot be read; export that again"
+        elif job.together == "maps" and any(export.sha256 == other.sha256 for other in exports.values()):
+            # Counted twice, a copy's hits would confirm themselves.
+            copies[member] = export
+            warnings.append(f"{export.name} is a copy of another map, and is counted once.")
+        else:
+            exports[member] = export
+    if not exports:
+        return Result(seen)
+    say(Taken(None))
+    missing = max((job.count or 0) - len(exports), 0)
+    judgement = judge(list(exports.values()), model, job.settings, job.together, missing)
+    verdicts = list(judgement.verdicts)
+    for export in copies.values():
+        own = {"id": secrets.token_hex(8), "file": FileStamp(name=export.name, sha256=export.sha256)}
+        verdicts.append(verdicts[0].model_copy(update={**own, "judged_with": [v.file for v in judgement.verdicts]}))
+    for warning in warnings:
+        verdicts = [with_warning(verdict, warning) for verdict in verdicts]
+    job = replace(job, doubt=doubt)
+    return _result(job, [*exports, *copies], verdicts, judgement.evidence, seen, "stall" if doubt else "none")
+
+
+def _take(root: Path, member: Member, spool: Path) -> tuple[Seen | None, Export | OSError | ReadError]:
+    """The signature is taken first, so that a change during reading shows as a change afterwards."""
+    path, signature = root / member.path, ""
+    try:
+        status = path.lstat()
+        if not stat.S_ISREG(status.st_mode) or not is_inside(root, member.path):
+            raise FileNotFoundError
+        signature = signature_of(status)
+        export = take_export(path, spool)
+    except (FileNotFoundError, NotADirectoryError) as error:
+        return None, error
+    except (OSError, ReadError) as error:
+        return Seen(signature, None), error
+    return Seen(signature, export.sha256), replace(export, name=_name(member))
+
+
+def _name(member: Member) -> str:
+    return storable(PurePosixPath(member.path).name)
+
+
+def _result(
+    job: Job,
+    members: Sequence[Member],
+    verdicts: Sequence[Verdict],
+    evidence: Evidence,
+    seen: dict[str, Seen],
+    patience: Patience,
+) -> Result:
+    entries, alert, control = {}, None, None
+    for member, verdict in zip(members, verdicts, strict=True):
+        verdict = verdict.model_copy(update={"replaces": member.replaces})
+        if job.doubt:
+            verdict = with_doubt(verdict, job.doubt)
+        if job.control:
+            verdict, control = as_control(verdict, job.control)
+        elif job.mark:
+            verdict = with_mark(verdict, job.mark)
+        entries[member.path] = make_entry(verdict, evidence, job.folder, storable(member.path), control)
+        alert = alert or verdict_alert(verdict, job.folder, storable(member.path))
+    return Result(seen, entries, alert, patience, control=control)

@@ -1,0 +1,84 @@
+"""What the daemon and its workers say to each other."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from specwatch.config.folder import Control
+from specwatch.judging.settings import JudgingSettings
+from specwatch.ledger.alerts import Alert
+from specwatch.ledger.entries import ControlResult, Entry
+
+Together = Literal["repeats", "maps"]
+# How long a file must stay the same before its verdict stands; the folder's settings give the times.
+Patience = Literal["none", "settle", "stall", "placeholder"]
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    path: Path  # the copy in the state folder, which never changes
+    name: str
+
+
+@dataclass(frozen=True)
+class Member:
+    path: str
+    # Alone: the content that has a verdict already. In a set: the content that has settled.
+    sha256: str | None = None
+    replaces: str | None = None
+
+
+@dataclass(frozen=True)
+class Crash:
+    sha256: str | None  # None if the worker never got the content
+    cause: str
+
+
+@dataclass(frozen=True)
+class Job:
+    folder: str
+    root: Path
+    members: tuple[Member, ...]  # in a set, the one that an alert names comes first
+    model: StoredModel
+    settings: JudgingSettings
+    together: Together | None = None  # None for a single file
+    count: int | None = None  # of repeats in a whole set
+    control: Control | None = None  # if this is a control sample
+    mark: str | None = None  # what is wrong with the folder's control
+    doubt: str | None = None  # why this must not be cleared
+    crash: Crash | None = None  # what came of the last attempt
+
+
+@dataclass(frozen=True)
+class Seen:
+    signature: str
+    sha256: str | None  # None if the file cannot be read
+
+
+@dataclass(frozen=True)
+class Taken:
+    """The worker has the content, so a crash from here on is the file's doing."""
+
+    sha256: str | None
+
+
+@dataclass(frozen=True)
+class Result:
+    seen: dict[str, Seen] = field(default_factory=dict)  # lacks the files that are gone
+    entries: dict[str, Entry] = field(default_factory=dict)  # empty if nothing is new, or it is no sample
+    alert: Alert | None = None
+    patience: Patience = "none"
+    no_sample: str | None = None
+    control: ControlResult | None = None
+
+    @property
+    def outcome(self) -> str | None:
+        return self.alert.topic if self.alert else None
+
+
+@dataclass(frozen=True)
+class Ready:
+    """The worker can take a job. One that has grown is replaced when there is time."""
+
+    result: Result | None
+    grown: bool
