@@ -74,7 +74,8 @@ def to_nddataset(spectra: Spectra) -> Any:
     title, unit = _X_AXES[spectra.x_unit]
     labels = spectra.sample_ids or spectra.names
     dataset = scp.NDDataset(np.array(spectra.y), units=_Y_UNITS.get(spectra.y_unit), title=Y_SYMBOLS[spectra.y_unit])
-    x = scp.Coord(np.array(spectra.x), units=unit, title=title, rounding=False)
+    # By default an even axis is rounded to four digits.
+    x = scp.Coord(np.array(spectra.x), units=unit, title=title, rounding=False, sigdigits=12)
     dataset.set_coordset(y=scp.Coord(np.arange(len(spectra)), labels=labels and list(labels), title="spectrum"), x=x)
     dataset.name = spectra.origin.sample_name or "spectra"
     dataset.meta[_OWN] = {key: getattr(spectra, key) for key in (*_KEPT, "repeats", "origin", "y_unit")}

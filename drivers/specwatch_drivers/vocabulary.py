@@ -16,7 +16,9 @@ _X_WORDS: dict[XUnit, str] = {
     "nm": r"nm|nanomet(?:er|re)s?",
     "um": r"[uµμ]m|microns?|micromet(?:er|re)s?",
 }
-_X_QUANTITY = re.compile(r"wave ?len|wellenl|longueur d|longitud de onda|lunghezza d|golflengte|^(?:lambda|λ|wl|x)$")
+_X_QUANTITY = re.compile(
+    r"wave ?len|wave ?n[ou]|wellen[lz]|nombre d.onde|longueur d|longitud de onda|lunghezza d|golflengte|^(?:lambda|λ|wl|x)$"
+)
 _TRANSMITTANCE = r"transmi(?:ttance|ssion|tancia|ttanza)|trans"
 _REFLECTANCE = r"r[eé]fle(?:ctance|ction|ctivity|xion|ctancia)|refl"
 # In the order in which they are tried.
@@ -54,8 +56,15 @@ def x_unit_of(text: str) -> XUnit:
 
 
 def names_x_axis(text: str) -> bool:
-    """True for a heading like `Wavelength`, even where it gives no unit."""
-    return x_unit_of(text) != "unknown" or _X_QUANTITY.search(_plain(text)) is not None
+    """True for a heading like `Wavelength` or `Position (nm)`, but not for a sample called `Gold 40 nm`."""
+    return only_names_x_axis(text) or (x_unit_of(text) != "unknown" and not re.search(r"[02-9]|1\d", text))
+
+
+@lru_cache(maxsize=256)
+def only_names_x_axis(text: str) -> bool:
+    """True where the heading cannot be about anything else, as `Grain size (µm)` could."""
+    plain = _plain(text)
+    return bool(_X_QUANTITY.search(plain) or re.fullmatch(rf"x?\W*(?:{'|'.join(_X_WORDS.values())})\W*", plain))
 
 
 @lru_cache(maxsize=256)

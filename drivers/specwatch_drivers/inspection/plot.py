@@ -7,7 +7,9 @@ from collections import defaultdict
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
+from matplotlib.collections import Collection
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from specwatch_drivers.spectra import Spectra
 from specwatch_drivers.units import Y_SYMBOLS, XUnit, YUnit
@@ -45,7 +47,7 @@ def plot_bytes(runs: list[tuple[str, Spectra]], image_format: str) -> bytes:
 def _draw_spectra(axes: Axes, x_unit: XUnit, y_unit: YUnit, members: list[tuple[str, Spectra]]) -> None:
     total = sum(len(run) for _, run in members)
     one_file = len({name for name, _ in members}) == 1
-    legend = {}
+    legend: dict[str, Line2D] = {}
     drawn = 0
     for name, run in members:
         rows = np.unique(np.linspace(0, len(run) - 1, max(1, _SPECTRA_DRAWN // len(members))).astype(int))
@@ -76,7 +78,7 @@ def _draw_map(axes: Axes, name: str, run: Spectra) -> None:
     if min(x.size, y.size) > 1 and x.size * y.size <= 4 * len(run):
         cells = np.full((y.size, x.size), np.nan)
         cells[row, column] = means
-        colours = axes.pcolormesh(x, y, cells, vmin=low, vmax=high, rasterized=True)
+        colours: Collection = axes.pcolormesh(x, y, cells, vmin=low, vmax=high, rasterized=True)
         axes.set_aspect("equal")
     else:
         colours = axes.scatter(positions[:, 0], positions[:, 1], c=means, vmin=low, vmax=high)

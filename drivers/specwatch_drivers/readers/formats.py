@@ -2,6 +2,8 @@
 
 import re
 
+import numpy as np
+
 from specwatch_drivers import limits
 from specwatch_drivers.errors import IncompleteFileError, ReadError
 from specwatch_drivers.mapping import Buffer
@@ -85,6 +87,8 @@ def _checked(run: Spectra) -> Spectra:
     limits.require_within(run.x.size, limits.POINTS, "points a spectrum")
     if not len(run) or not is_axis(run.x):
         raise ReadError("the file holds no spectrum: it has too few x values, or they repeat or are out of order")
+    if run.positions is not None and not np.isfinite(run.positions).all():
+        raise ReadError("the file is damaged: the positions of its map are no numbers")
     if overlap := points_out_of_order(run.x):
         return with_assumptions(run, f"The x axis steps back or repeats at {overlap} points.")
     return run

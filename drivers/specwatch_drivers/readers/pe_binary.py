@@ -123,7 +123,9 @@ def _read_map(data: Buffer, header: memoryview, at: int, *, line: bool) -> Spect
         if rows != 1:
             raise ReadError(f"a line scan has one row, but this file has {rows}")
         # Here the two steps are the distance between points and the direction of the line.
-        positions[0] = (left, top) + np.outer(np.arange(columns) * step_x, (math.cos(step_y), math.sin(step_y)))
+        positions[0] = np.array([left, top]) + np.outer(
+            np.arange(columns) * step_x, (math.cos(step_y), math.sin(step_y))
+        )
         origin = replace(origin, assumptions=("The .lsc reader has not been tried on a real line scan.",))
     else:
         positions[..., 0] = left + step_x * np.arange(columns)

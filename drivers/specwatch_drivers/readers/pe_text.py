@@ -9,7 +9,7 @@ from specwatch_drivers.tables.dialect import find_dialect
 from specwatch_drivers.tables.table import Table
 from specwatch_drivers.vocabulary import reflection_of, x_unit_of, y_unit_of
 
-PEDS_SIGNATURE = re.compile(r'\s{0,99}"?PE (UV|FL|IR)[^\n]{1,99}ASCII[^\n]{1,99}PEDS')
+PEDS_SIGNATURE = re.compile(r"\s{0,99}[^\n]{0,9}PE\s(UV|FL|IR)[^\n]{1,99}ASCII[^\n]{1,99}PEDS")
 _ITEMS_AFTER_GR = 10
 
 

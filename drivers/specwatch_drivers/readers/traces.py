@@ -53,6 +53,9 @@ def checked_file(data: bytes, name: str) -> Iterator[openreadout.File]:
         raise UnrecognisedError("the file is damaged or of no known format") from None
     except openreadout.OpenReadoutError as error:
         raise _fault(str(error).partition(" (hint:")[0].replace(name, "the file")) from None
+    except (TypeError, KeyError):
+        # Damage leaves holes in its description of the file, such as an axis without ends.
+        raise ReadError("the file is damaged: its description of the spectra is not whole") from None
     except BaseException as error:
         # A panic in its compiled code is no Exception, and has no class that could be imported.
         if type(error).__name__ != "PanicException":

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from specwatch_drivers.errors import ReadError
 from specwatch_drivers.spectra import Floats
 from specwatch_drivers.tables.dialect import find_decimal, parse_number
 from specwatch_drivers.units import XUnit
@@ -19,6 +18,7 @@ _LARGEST_OVERLAP = 0.05
 _MOST_TIES = 0.3
 # `1100`, `1100,5`, `1100 nm`, `X1100.5`, `nm_1100`
 _HEADING = re.compile(r"([^\W\d][^\d.,]{0,15}\.?|)(\d(?:[\d.,'’ \xa0\u202f]{0,30}\d)?(?:[eE][+-]?\d{1,3})?)(.{0,16})")
+_WHOLE = re.compile(r"[0-9]{1,3}([.,][0-9]{3})?")
 
 
 def points_out_of_order(x: Floats) -> int:
@@ -67,13 +67,17 @@ def heading_axis(cells: list[str]) -> HeadingAxis | None:
     if form[1] and unit == "unknown":
         return None
     found = {column: match[2] for column, match in enumerate(matches) if match and forms[column] == form}
-    try:
-        decimal = find_decimal(list(found.values()), ";")
-    except ReadError:
-        return None
     columns = range(min(found), max(found) + 1)
-    x = np.array([parse_number(found.get(column, ""), decimal) for column in columns], dtype=float)
+    texts = [found.get(column, "") for column in columns]
+    decimal = find_decimal(texts, ";")
+    x = np.array([parse_number(text, decimal) for text in texts], dtype=float)
+    # Headings have no units to settle `1,000`, but they have an order: 996, 998, 1,000.
+    if all(_WHOLE.fullmatch(text) for text in texts):
+        grouped = np.array([re.sub("[.,]", "", text) for text in texts], dtype=float)
+        x = grouped if is_axis(grouped) and is_even(grouped) and not (is_axis(x) and is_even(x)) else x
     known = x[np.isfinite(x)]
-    if known.size < FEWEST_POINTS or not (is_axis(known) or np.unique(known).size == known.size > 20):
+    # Some programs sort headings as text: 1000, 1002, ... 998.
+    in_text_order = known.size > 20 and list(found.values()) == sorted(set(found.values()))
+    if not (is_axis(known) or in_text_order):
         return None
     return HeadingAxis(columns, x, unit)

@@ -74,7 +74,6 @@ def apply_fields(spectra: Spectra, fields: Fields) -> list[Spectra]:
         simulated=spectra.origin.simulated or any(cell.lower() in _YES for cell in fields.get("simulated") or ()),
         reflection=True if geometry == {"reflection"} else False if geometry == {"transmission"} else None,
     )
-    repeats = all(cell.lower() == "yes" for cell in fields.get("repeats") or [""])
 
     runs, start = [], 0
     for (x_unit, y_unit), members in groupby(zip(x_units, y_units, strict=True)):
@@ -88,7 +87,6 @@ def apply_fields(spectra: Spectra, fields: Fields) -> list[Spectra]:
             positions=None if positions is None else positions[part],
             sample_ids=tuple(ids[part]) if ids else None,
             names=tuple(names[part]) if names else spectra.names and spectra.names[part],
-            repeats=repeats,
             origin=replace(
                 origin,
                 reflection=reflection_of(y_unit) or origin.reflection,

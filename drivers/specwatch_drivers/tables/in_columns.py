@@ -2,24 +2,27 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import groupby, pairwise
 
 import numpy as np
 
 from specwatch_drivers.errors import NotASampleError, ReadError
 from specwatch_drivers.spectra import Floats, Spectra
-from specwatch_drivers.tables.axes import FEWEST_POINTS, is_axis, is_counter
-from specwatch_drivers.tables.dialect import is_missing, looks_like_number
+from specwatch_drivers.tables.axes import is_axis, is_counter, is_even
+from specwatch_drivers.tables.dialect import is_missing, looks_like_number, parse_number
 from specwatch_drivers.tables.fields import Described, Fields, apply_fields
 from specwatch_drivers.tables.remarks import CARY, PLAIN, Remarks
 from specwatch_drivers.tables.table import Table
 from specwatch_drivers.units import XUnit, YUnit
-from specwatch_drivers.vocabulary import names_x_axis, x_unit_of, y_unit_of
+from specwatch_drivers.vocabulary import names_x_axis, only_names_x_axis, x_unit_of, y_unit_of
 from specwatch_drivers.writers.cells import from_text
 
 _HEADING_ROWS = 50
+_LARGEST_Y = 150
 _BASELINE = re.compile(r"Baseline (100|0) ?%T", re.IGNORECASE)
 _RAW_SIGNAL = re.compile(r"(Reference|Sample) Signal", re.IGNORECASE)
+_UNIT_SETTING = re.compile(r"#* ?x[ _]?units?:?", re.IGNORECASE)
 _LOG_OF_CARY = re.compile(r'"?Collection Time')
 
 
@@ -57,18 +60,16 @@ def read_columns(table: Table, start: int, name: str) -> Described:
     first = table.cells(start)
     left = first_filled(first)
     headings = [table.cells(row) for row in above[-_HEADING_ROWS:]]
-    _require_clean_start(table, above, rows, left)
-    unit_row = next((row for row in reversed(headings[-4:]) if any(map(names_x_axis, row[left : left + 2]))), [])
+    unit_row = next((row for row in reversed(headings[-4:]) if _heads_the_axis(row[left:])), [])
     width = max(len(_trimmed(table.cells(row))) for row in (start, rows[len(rows) // 2], rows[-1]))
     if len(first) >= len(_trimmed(unit_row)):
         width = max(width, len(_trimmed(unit_row)))
-    if 1 < len(_trimmed(unit_row)) < width and not any("." in table.lines[row] for row in rows[:20]):
-        raise ReadError(
-            f"{table.place(start)} has more cells than headings: are commas both separator and decimal mark?"
-        )
+    if table.dialect.separator == "," and _has_split_decimals(table, rows, len(_trimmed(unit_row)), width):
+        raise ReadError(f"in {table.place(start)}, commas seem to be both separator and decimal mark: export it again")
     x_columns = [column for column, cell in enumerate(unit_row[:width]) if names_x_axis(cell) and column >= left]
     table.require_whole_end(rows)
     values = table.numbers(rows, range(width), width=width, ragged=len(x_columns) > 1)
+    _require_clean_start(table, above, values[:, left], left)
 
     remarks = Remarks.of([table.lines[row] for row in above], below)
     columns = _split_columns(values, left, x_columns, headings, unit_row, remarks, name)
@@ -96,6 +97,21 @@ def read_columns(table: Table, start: int, name: str) -> Described:
     return Described(runs, fields_of(columns))
 
 
+def _heads_the_axis(cells: list[str]) -> bool:
+    """True for the row of headings, and not for a setting like `XUNITS,NANOMETERS`."""
+    if not cells or _UNIT_SETTING.fullmatch(cells[0]):
+        return False
+    return any(map(names_x_axis, cells[:2])) or any(map(only_names_x_axis, cells[:_HEADING_ROWS]))
+
+
+def _has_split_decimals(table: Table, rows: list[int], headings: int, width: int) -> bool:
+    """`600,00,0,123` is two numbers, but would pass for x and three spectra of whole numbers."""
+    lines = [table.lines[row] for row in rows[:50]]
+    if width < 3 or any("." in line for line in lines):
+        return False
+    return 1 < headings < width or any(re.search(r",0\d", line) for line in lines)
+
+
 def _trimmed(cells: list[str]) -> list[str]:
     return cells[: next((at + 1 for at in reversed(range(len(cells))) if cells[at]), 0)]
 
@@ -117,15 +133,18 @@ def _data_rows(table: Table, start: int) -> tuple[list[int], list[str]]:
     return rows[:end], below
 
 
-def _require_clean_start(table: Table, above: list[int], rows: list[int], left: int) -> None:
-    """Damage in the first rows must not pass for a heading."""
-    for row in above[-2:]:
-        cells = table.cells(row)
-        x, first, second = (each[left] if len(each) > left else "" for each in (cells, *map(table.cells, rows[:2])))
-        if len(rows) > 1 and looks_like_number(x) and len(x) == len(first) and x[0] in (first[0], second[:1]):
+def _require_clean_start(table: Table, above: list[int], x: Floats, left: int) -> None:
+    """Damage in the first rows must not pass for a heading: nothing above the numbers may continue their axis."""
+    for distance, row in enumerate(reversed(above[-_HEADING_ROWS:]), 1):
+        cell = "".join(table.cells(row)[left : left + 1])
+        value = parse_number(cell, table.dialect.decimal)
+        if value is not None and x.size > 1 and 0 < (x[0] - value) / (x[1] - x[0]) < distance + 0.5:
             odd = next((cell for cell in table.cells(above[-1]) if not looks_like_number(cell)), "")
-            if len(_trimmed(cells)) == len(_trimmed(table.cells(rows[0]))) and not names_x_axis(odd):
-                raise table.no_number(above[-1], odd)
+            raise table.no_number(above[-1], odd)
+    if len(above) > 1 and any(map(names_x_axis, table.cells(above[-2])[left : left + 1])):
+        cell, *others = table.cells(above[-1])[left:] or [""]
+        if others and looks_like_number(others[0]) and (is_missing(cell) or re.search(r"^#|\d\d", cell)):
+            raise table.no_number(above[-1], cell)
 
 
 def _split_columns(
@@ -142,12 +161,21 @@ def _split_columns(
     # A program may number the rows before the x column.
     if named_x[:1] == [left + 1] and is_counter(values[:, left]):
         left += 1
-    # A heading like "Gold 40 nm" does not make an axis; the numbers under it must agree.
-    x_columns = {left} | {column for column in named_x if _is_further_axis(values, column, left, units)}
+    if named_x and left not in named_x:
+        raise ReadError(f"the x values must come before the spectra, but they are in column {named_x[0] + 1}")
+    # A sample may be called "X" or "NM", so a further axis needs the heading of the first, or to look like one.
+    x_columns = {left} | {at for at in named_x if units[at] == units[left] or _is_filled_axis(values[:, at])}
     x_columns |= {int(column) for column in np.flatnonzero((values == values[:, [left]]).all(axis=0))}
     y_columns = [column for column in range(left, width) if column not in x_columns]
     letters = len({units[column].lower() for column in y_columns}) == 1
     titles = _title_row(headings, unit_row, remarks, width, paired=len(x_columns) > 1) + [""] * width
+
+    @cache
+    def axis_of(x_column: int, start: int, stop: int) -> Floats:
+        x = values[start:stop, x_column].copy()
+        if not is_axis(x):
+            raise ReadError(f"column {x_column + 1} is no x axis: its values have gaps, repeat or are out of order")
+        return x
 
     columns, x_column = [], left
     for column in range(left, width):
@@ -160,9 +188,7 @@ def _split_columns(
                 raise ReadError(f'column {column + 1}, "{units[column][:40]}", has no values')
             continue
         part = slice(present[0], present[-1] + 1)
-        x = values[part, x_column].copy()
-        if x.size < FEWEST_POINTS or not is_axis(x):
-            raise ReadError(f"column {x_column + 1} is no x axis: its values have gaps, repeat or are out of order")
+        x = axis_of(x_column, part.start, part.stop)
         heading = " ".join(unit_row[1:]) if width == 2 else units[column]
         x_unit = x_unit_of(" ".join(unit_row) if width == 2 and x_unit_of(units[0]) == "unknown" else units[x_column])
         y_unit = y_unit_of(heading, letters=letters)
@@ -182,12 +208,9 @@ def _split_columns(
     return columns
 
 
-def _is_further_axis(values: Floats, column: int, left: int, units: list[str]) -> bool:
-    x = values[:, column]
-    return column > left + 1 and (
-        units[column] == units[left]
-        or (x_unit_of(units[column]) != "unknown" and x[0] > 150 and is_axis(x[~np.isnan(x)]))
-    )
+def _is_filled_axis(column: Floats) -> bool:
+    x = column[~np.isnan(column)]
+    return is_axis(x) and is_even(x) and x.max() > _LARGEST_Y
 
 
 def _title_row(

@@ -3,13 +3,14 @@
 import numpy as np
 
 from specwatch_drivers.errors import IncompleteFileError, ReadError
+from specwatch_drivers.readers.runs import with_assumptions
 from specwatch_drivers.spectra import Spectra
 from specwatch_drivers.tables.axes import HeadingAxis, is_axis
 from specwatch_drivers.tables.dialect import COMMA_SPACE, SPACES, looks_like_number
 from specwatch_drivers.tables.fields import Described, Fields, apply_fields
 from specwatch_drivers.tables.remarks import Remarks
 from specwatch_drivers.tables.table import Table
-from specwatch_drivers.vocabulary import names_x_axis, x_unit_of, y_unit_of
+from specwatch_drivers.vocabulary import names_x_axis, only_names_x_axis, x_unit_of, y_unit_of
 
 
 def read_rows(table: Table, heading_row: int, axis: HeadingAxis, name: str) -> Described:
@@ -22,7 +23,6 @@ def read_rows(table: Table, heading_row: int, axis: HeadingAxis, name: str) -> D
     while not headings[-1]:
         headings.pop()
     x, y = axis.x, table.numbers(rows, columns, width=len(headings))
-    # A spreadsheet sorts headings as text: 1000, 1002, ... 998.
     if not is_axis(x):
         x, y = np.sort(x), y[:, np.argsort(x)]
 
@@ -31,7 +31,7 @@ def read_rows(table: Table, heading_row: int, axis: HeadingAxis, name: str) -> D
     fields = Fields([(headings[at], texts) for at, texts in zip(others, cells, strict=True)], [*map(table.place, rows)])
     remarks = Remarks.of([table.lines[row] for row in table.filled_rows(range(heading_row))], below)
     # Units may stand in the corner, or in a row of their own under the headings.
-    corner = headings[0] if columns.start and names_x_axis(headings[0]) else ""
+    corner = headings[0] if columns.start and only_names_x_axis(headings[0]) else ""
     unit_row = next(table.filled_rows(range(heading_row + 1, rows[0])), None)
     under = "" if unit_row is None else table.cells(unit_row)[columns.start]
     x_units = axis.unit, x_unit_of(corner), x_unit_of(under), remarks.x_unit()
@@ -43,6 +43,9 @@ def read_rows(table: Table, heading_row: int, axis: HeadingAxis, name: str) -> D
         next((unit for unit in y_units if unit != "unknown"), "unknown"),
         names=tuple(cells[0]) if columns.start and all(cells[0]) else None,
         origin=remarks.origin(len(rows), x.size, line_ended=False),
+    )
+    spectra = with_assumptions(
+        spectra, *(f"{line.strip(',; ')[:80]!r} under the table is taken for a note." for line in below[:5])
     )
     return Described(apply_fields(spectra, fields), fields)
 

@@ -4,16 +4,17 @@ from itertools import islice, pairwise
 
 import numpy as np
 
-from specwatch_drivers.errors import NotASampleError, ReadError
+from specwatch_drivers.errors import IncompleteFileError, NotASampleError, ReadError
 from specwatch_drivers.readers.runs import with_assumptions
 from specwatch_drivers.spectra import Floats
-from specwatch_drivers.tables.axes import HeadingAxis, heading_axis, is_axis, is_counter, is_even
+from specwatch_drivers.tables.axes import FEWEST_POINTS, HeadingAxis, heading_axis, is_axis, is_counter, is_even
 from specwatch_drivers.tables.dialect import looks_like_number, parse_number
 from specwatch_drivers.tables.fields import NAME_KEYS, Described, key_of
 from specwatch_drivers.tables.in_columns import first_filled, first_row_of_numbers, is_numbers, read_columns
 from specwatch_drivers.tables.in_rows import read_rows
 from specwatch_drivers.tables.manifest import ManifestError, manifest_fields
 from specwatch_drivers.tables.table import Table
+from specwatch_drivers.tables.tidying import with_x_first
 from specwatch_drivers.vocabulary import names_x_axis
 
 _PROBED_ROWS = 64
@@ -44,6 +45,18 @@ def read_tables(tables: list[Table], name: str) -> list[Described]:
 
 
 def read_table(table: Table, name: str) -> Described:
+    try:
+        return _read_as_it_lies(table, name)
+    except (IncompleteFileError, NotASampleError, ManifestError):
+        raise
+    except ReadError:
+        if (tidied := with_x_first(table)) is None:
+            raise
+    found = _read_as_it_lies(tidied.table, name)
+    return Described([with_assumptions(run, *tidied.notes) for run in found.runs], found.fields)
+
+
+def _read_as_it_lies(table: Table, name: str) -> Described:
     start = first_row_of_numbers(table)
     heading = _find_heading(table, start)
     if heading and (start is None or _lies_in_rows(table, *heading, start)):
@@ -69,10 +82,11 @@ def _find_heading(table: Table, start: int | None) -> tuple[int, HeadingAxis] | 
             break
         axis = heading_axis(table.cells(row))
         below = width or (0 if following is None else sum(map(looks_like_number, table.cells(following))))
-        if axis and 2 * len(axis.columns) >= below:
-            # Settings and titles can hold a few ordered numbers too, but no numbers stand under them.
-            if below >= 3 or len(axis.columns) >= _SHORTEST_SPECTRUM or following is None:
-                return row, axis
+        if axis is None or 2 * len(axis.columns) < below:
+            continue
+        # Settings and titles can hold a few ordered numbers too, but no numbers stand under them.
+        if below >= FEWEST_POINTS or len(axis.columns) >= _SHORTEST_SPECTRUM or following is None:
+            return row, axis
     return None
 
 

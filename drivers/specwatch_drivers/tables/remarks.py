@@ -69,7 +69,7 @@ class Remarks:
     def origin(self, spectra: int, points: int, *, line_ended: bool) -> Origin:
         """Raises IncompleteFileError where a count or a missing end mark shows that the file is cut."""
         announced = self.count("num.spectra")
-        notes = ()
+        notes: tuple[str, ...] = ()
         if announced not in (None, spectra):
             notes = (f"The file announces {announced} spectra but holds {spectra}.",)
         instrument = self.text(

@@ -77,12 +77,11 @@ class Table:
             lines = [line.replace(".", "?").replace(",", ".") for line in lines]
         delimiter = None if separator == SPACES else separator
         whole = len(columns) == width and not lines[0].rstrip(" ").endswith(separator)
-        if not whole:
-            ends = (len(line.rstrip(_FILLER)) for line in lines)
-            for line, end in zip(lines, ends, strict=True):
-                if delimiter is None or line.count(separator, 0, end) >= width:
-                    if any(split(line, separator)[width:]):
-                        raise ValueError("a long row")
+        # Told which columns to take, the parser no longer notices a row that is too long.
+        for line in () if whole else lines:
+            suspect = delimiter is None or line.rstrip(_FILLER).count(separator) >= width
+            if suspect and any(split(line, separator)[width:]):
+                raise ValueError("a long row")
         values = np.loadtxt(
             lines, delimiter=delimiter, quotechar='"', comments=None, usecols=None if whole else columns, ndmin=2
         )
@@ -125,7 +124,7 @@ class Table:
 
 
 def _join_broken_cells(lines: list[str], separator: str) -> None:
-    """Put a quoted cell that holds line breaks on one line, and leave the others empty so that rows keep their numbers."""
+    """Put a quoted cell with line breaks on one line, leaving the others empty so that rows keep their numbers."""
     for row, line in enumerate(lines):
         if '"' not in line or line.count('"') % 2 == 0:
             continue

@@ -5,6 +5,7 @@ import io
 import re
 import zipfile
 import zlib
+from collections.abc import Sequence
 
 from python_calamine import CalamineError, CalamineWorkbook
 
@@ -27,7 +28,10 @@ def workbook_tables(data: Buffer) -> list[Table]:
         _require_modest(content)
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets = {name: workbook.get_sheet_by_name(name).to_python(False) for name in workbook.sheet_names}
+        sheets = {
+            name: workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
+            for name in workbook.sheet_names
+        }
     except CalamineError:
         raise ReadError(f"{UNKNOWN_FORMAT}, or is a workbook that is damaged or has a password") from None
     filled = {name: rows for name, rows in sheets.items() if rows}
@@ -42,7 +46,8 @@ def _require_modest(content: bytes) -> None:
     limits.require_within(sum(part.file_size for part in archive.infolist()), limits.WORKBOOK_BYTES, "unpacked bytes")
     try:
         for part in archive.infolist():
-            columns, last_row = set(), 0
+            columns: set[bytes] = set()
+            last_row = 0
             with archive.open(part) as file:
                 while chunk := file.read(4 * limits.MB):
                     if addresses := _CELL_ADDRESS.findall(chunk):
@@ -58,7 +63,7 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters.upper())))
 
 
-def _table(rows: list[list[object]], sheet: str | None) -> Table:
+def _table(rows: Sequence[Sequence[object]], sheet: str | None) -> Table:
     # Numbers that were pasted as text keep the decimal mark of their source.
     texts = [cell for row in rows[:: max(1, len(rows) // 20)] for cell in row[:100] if isinstance(cell, str)]
     commas = find_decimal(texts, ";") == ","

@@ -78,7 +78,7 @@ def _acquisition(origin: Origin) -> bytes:
     step = _block(
         pe.STEP,
         _text(pe.OPERATOR, origin.operator),
-        _text(pe.DATE, origin.measured_at and _date_text(origin.measured_at)),
+        _text(pe.DATE, _date_text(origin.measured_at) if origin.measured_at else ""),
         _text(pe.COMMENT, SIMULATED_MARK if origin.simulated else ""),
     )
     settings = _block(

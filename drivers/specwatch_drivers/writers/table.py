@@ -23,21 +23,28 @@ def csv_bytes(runs: Sequence[Spectra]) -> bytes:
 
 def _fields(runs: Sequence[Spectra]) -> dict[str, list[str]]:
     """What any of the spectra has to say of itself, with a cell for each."""
+    with_ids = any(run.sample_ids or run.repeats for run in runs)
     rows = [
         {
-            "sample_id": run.sample_ids and run.sample_ids[row],
+            "sample_id": _sample_id(run, number, row) if with_ids else None,
             "name": run.names[row] if run.names else run.origin.sample_name,
             "x_um": None if run.positions is None else float(run.positions[row, 0]),
             "y_um": None if run.positions is None else float(run.positions[row, 1]),
             "geometry": {True: "reflection", False: "transmission", None: None}[run.origin.reflection],
-            "repeats": "yes" if run.repeats else None,
             "simulated": "yes" if run.origin.simulated else None,
         }
-        for run in runs
+        for number, run in enumerate(runs, 1)
         for row in range(len(run))
     ]
     columns = {key: [as_text(row[key]) for row in rows] for key in rows[0]}
     return {key: [" ".join(cell.splitlines()) for cell in cells] for key, cells in columns.items() if any(cells)}
+
+
+def _sample_id(run: Spectra, number: int, row: int) -> str:
+    """In a table, repeats are the spectra that share a sample id."""
+    if run.sample_ids:
+        return run.sample_ids[row]
+    return (run.origin.sample_name or f"sample {number}") if run.repeats else f"spectrum {number}.{row + 1}"
 
 
 def _numbers(values: Floats) -> list[str]:

@@ -116,7 +116,8 @@ def _files_under(folder: Path, visited: frozenset[Path] = frozenset()) -> list[P
 
 
 def _read_exports(exports: list[_Export], root: Path, wanted: Wanted, notes: list[str], progress: Progress) -> Entries:
-    runs, ids, owners, faults, no_samples = [], [], [], [], []
+    ids: list[str] = []
+    runs, owners, faults, no_samples = [], [], [], []
     for done, export in enumerate(exports, 1):
         try:
             found = read_bytes(file_bytes(export.path), export.path.name)

@@ -101,7 +101,9 @@ def _read_entries(path: Path, wanted: Wanted, progress: Progress) -> Entries:
 
 
 def _table_entries(name: str, parts: list[Described], wanted: Wanted) -> Entries:
-    ids, sources, labels, targets, notes = [], [], [], [], []
+    ids: list[str] = []
+    sources: list[str] = []
+    labels, targets, notes = [], [], []
     for part in parts:
         fields = part.fields
         label_cells, target_cells = wanted.cells(fields)
