@@ -10,6 +10,7 @@ from typing import Self
 from platformdirs import user_state_path
 from pydantic import Field, model_validator
 
+from specwatch.acquisition.settings import InstrumentConfig, check_instruments
 from specwatch.config.alerting import AlertSettings, Recipient
 from specwatch.config.folder import FolderConfig
 from specwatch.config.section import ConfigPath, Duration, Section
@@ -28,6 +29,7 @@ class Configuration(Section):
     state: ConfigPath = Field(default=Path("state"), validate_default=True)
     folders: tuple[FolderConfig, ...] = Field(alias="folder", min_length=1)
     recipients: tuple[Recipient, ...] = Field(alias="recipient", default=())
+    instruments: tuple[InstrumentConfig, ...] = Field(alias="instrument", default=())
     alerts: AlertSettings = Field(default_factory=AlertSettings)
     limits: Limits = Field(default_factory=Limits)
     web: WebSettings | None = None
@@ -36,6 +38,7 @@ class Configuration(Section):
     def _check_together(self) -> Self:
         _check_distinct("folder", (folder.name for folder in self.folders))
         _check_distinct("recipient", (recipient.name for recipient in self.recipients))
+        check_instruments(self.instruments, self.folders)
         for outer, inner in permutations(self.folders, 2):
             outer_path, inner_path = (Path(os.path.normpath(folder.path)) for folder in (outer, inner))
             if outer_path == inner_path or (outer.subfolders and inner_path.is_relative_to(outer_path)):

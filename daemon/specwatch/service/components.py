@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from specwatch.acquisition.component import instrument_settings, start_instruments
 from specwatch.alerts.health import Health
 from specwatch.config.configuration import Configuration
 from specwatch.ledger.store import Ledger
@@ -19,7 +20,10 @@ class Component:
     start: Callable[[Configuration, Ledger, Health], Stop]
 
 
-COMPONENTS: dict[str, Component] = {"page": Component(page_access, start_page)}
+COMPONENTS: dict[str, Component] = {
+    "page": Component(page_access, start_page),
+    "instruments": Component(instrument_settings, start_instruments),
+}
 
 
 def check_components(config: Configuration) -> None:
