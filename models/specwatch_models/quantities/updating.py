@@ -1,0 +1,92 @@
+"""Teaching a quantitative model a new batch. It remembers every sample, so this equals training on them all."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from specwatch_models.library.entries import some_of
+from specwatch_models.library.library import Library, LibraryError
+from specwatch_models.model import Memory, Model
+from specwatch_models.predictors.quantifier import Quantifier
+from specwatch_models.progress import Progress, silent
+from specwatch_models.quantities.agreement import root_mean_square
+from specwatch_models.quantities.samples import one_row_a_sample, targets_of
+from specwatch_models.quantities.training import conclude, learn
+from specwatch_models.quantities.validating import evaluate, known_samples
+from specwatch_models.recipes.recipe import Recipe
+from specwatch_models.reporting.blocks import Table
+from specwatch_models.training.result import Training
+
+# An update is refused if the error on the earlier samples grows by this factor.
+_CLEARLY_WORSE = 2.0
+
+
+def update_quantity(
+    parent: Model, memory: Memory, batch: Library, *, report: bool = True, progress: Progress = silent
+) -> Training:
+    """The batch is on the model's grid, and has been through its transfer."""
+    quantifier = parent.predictor
+    assert isinstance(quantifier, Quantifier)
+    batch = known_samples(quantifier, batch)
+    samples, earlier = _join(memory, batch, parent.name)
+    learned = learn(samples, Recipe.model_validate(parent.recipe), quantifier.heading, progress)
+
+    after = learned.evaluation
+    new = np.arange(len(samples)) >= earlier
+    errors = {"batch_after": after.errors[new], "earlier_after": after.errors[~new]}
+    if new.any():
+        errors["batch_before"] = evaluate(quantifier, samples.take(new)).errors
+    figures = {key: root_mean_square(values) for key, values in errors.items() if values.size}
+    figures["earlier_before"] = quantifier.rmsep
+    shown = {key: after.amount(value) for key, value in figures.items()}
+    if figures["earlier_after"] > _CLEARLY_WORSE * quantifier.rmsep:
+        suspects = f" Look first at {some_of(samples.sample_ids[after.suspects])}." if after.suspects.size else ""
+        raise LibraryError(
+            f"the update is refused: it raises the error on the earlier samples from {shown['earlier_before']} to "
+            f"{shown['earlier_after']}. Check the batch's values, their unit and the instrument.{suspects}"
+        )
+
+    rows = [
+        (f"{name} ({count})", shown.get(f"{key}_before", "-"), shown.get(f"{key}_after", "-"))
+        for key, name, count in (("batch", "New samples", new.sum()), ("earlier", "Earlier samples", earlier))
+    ]
+    changes = Table(("RMSEP", "Before", "After"), rows, "Each sample is predicted by a model that has not seen it.")
+    training = conclude(learned, f"Update of {parent.name} with {batch.name}", report=report, changes=(changes,))
+    assessment = replace(training.assessment, figures={**training.assessment.figures, "update": dict(figures)})
+    return replace(training, assessment=assessment)
+
+
+def _join(memory: Memory, batch: Library, model_name: str) -> tuple[Library, int]:
+    """All samples, the earlier ones first, and how many of those there are."""
+    assert memory.targets is not None
+    old_targets, notes = memory.targets.copy(), batch.notes
+    row_of_spectrum = {y.tobytes(): row for row, y in enumerate(memory.y.astype(np.float32))}
+    rows = np.array([row_of_spectrum.get(y.tobytes(), -1) for y in batch.y.astype(np.float32)])
+    # A spectrum that the model has, with another value, corrects that value.
+    known = rows >= 0
+    corrected = known & (old_targets[rows] != targets_of(batch))
+    if known.all() and not corrected.any():
+        raise LibraryError(f"{model_name} has already learned every sample of {batch.name}")
+    if corrected.any():
+        old_targets[rows[corrected]] = targets_of(batch)[corrected]
+        notes += (f"The batch corrects the reference value of {some_of(memory.sample_ids[rows[corrected]])}.",)
+    batch = batch.take(~known)
+
+    # With the same value, a known id is that sample measured again. With another, the id has been used twice.
+    value_of = dict(zip(memory.sample_ids.tolist(), old_targets, strict=True))
+    ids = []
+    for name, target in zip(batch.sample_ids.tolist(), targets_of(batch), strict=True):
+        while value_of.get(name, target) != target:
+            name += "+"
+        ids.append(name)
+    if reused := sorted(set(batch.sample_ids.tolist()) - set(ids)):
+        notes += (f"Known ids with another spectrum and value count as new samples, marked +: {some_of(reused)}.",)
+    joined = replace(
+        batch,
+        y=np.vstack([memory.y, batch.y]),
+        sample_ids=np.array([*memory.sample_ids, *ids]),
+        sources=np.array([*[f"in {model_name}"] * len(memory.y), *batch.sources]),
+        targets=np.r_[old_targets, targets_of(batch)],
+        notes=notes,
+    )
+    return one_row_a_sample(joined), len(memory.y)

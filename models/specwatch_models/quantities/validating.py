@@ -1,0 +1,72 @@
+"""Testing a quantitative model on samples of known value."""
+
+import numpy as np
+
+from specwatch_drivers.spectra import Mask
+from specwatch_models.judging.findings import examine
+from specwatch_models.library.entries import some_of
+from specwatch_models.library.library import Library
+from specwatch_models.model import Memory, Model
+from specwatch_models.predictors.quantifier import Quantifier
+from specwatch_models.quantities.evaluation import Evaluation
+from specwatch_models.quantities.samples import one_row_a_sample, targets_of
+from specwatch_models.training.result import Assessment
+
+# Values spread evenly over a range have a standard deviation of about this share of it.
+_SPREAD_OF_RANGE = 0.29
+
+
+def validate_quantity(
+    model: Model, library: Library, *, memory: Memory | None = None, report: bool = True
+) -> Assessment:
+    """The library is on the model's grid, and has been through its transfer."""
+    assert isinstance(model.predictor, Quantifier)
+    samples = known_samples(model.predictor, library)
+    seen = np.zeros(len(samples), bool) if memory is None else _seen_before(samples, memory)
+    notes = list(samples.notes)
+    if seen.all():
+        notes.append("The model was trained on all of these samples, so every figure is optimistic.")
+    elif seen.any():
+        names = some_of(samples.sample_ids[seen])
+        notes.append(f"{seen.sum()} of {seen.size} samples are left out, as the model was trained on them: {names}.")
+        samples = samples.take(~seen)
+
+    evaluation = evaluate(model.predictor, samples, optimistic=bool(seen.all()))
+    findings = examine(model.model_copy(update={"transfer": None}), samples.y, np.ones(len(samples), bool))
+    low, high = model.predictor.calibrated_range
+    for rows, what in (
+        (~findings.judged, "are unlike the library or have a poor signal, and would be inconclusive"),
+        ((evaluation.reference < low) | (evaluation.reference > high), "lie outside the calibrated range"),
+    ):
+        if rows.any():
+            names = some_of(samples.sample_ids[rows])
+            notes.append(f"{rows.sum()} of {rows.size} samples {what}: {names}. The figures include them.")
+    notes += evaluation.warnings()
+
+    page = None
+    if report:
+        from specwatch_models.quantities.report import render_quantity_report
+
+        page = render_quantity_report(f"Validation of {model.name} on {library.name}", model, evaluation, notes)
+    figures = {**evaluation.figures(), "inconclusive": samples.sample_ids[~findings.judged].tolist()}
+    return Assessment(figures, (evaluation.summary_table(), *evaluation.suspect_tables()), tuple(notes), page)
+
+
+def known_samples(quantifier: Quantifier, library: Library) -> Library:
+    low, high = quantifier.calibrated_range
+    return one_row_a_sample(library, _SPREAD_OF_RANGE * (high - low))
+
+
+def evaluate(quantifier: Quantifier, samples: Library, *, optimistic: bool = False) -> Evaluation:
+    values, _, high = quantifier.predict(samples.y)
+    method = "Predicted by the finished model."
+    return Evaluation(quantifier, samples, values, high - values, method, independent=True, optimistic=optimistic)
+
+
+def _seen_before(samples: Library, memory: Memory) -> Mask:
+    """By spectrum, or by id and value together: an id alone may be a row number that any table has."""
+    assert memory.targets is not None
+    spectra = {y.tobytes() for y in memory.y.astype(np.float32)}
+    answers = set(zip(np.char.lower(memory.sample_ids), memory.targets, strict=True))
+    rows = zip(samples.y.astype(np.float32), np.char.lower(samples.sample_ids), targets_of(samples), strict=True)
+    return np.array([y.tobytes() in spectra or (name, target) in answers for y, name, target in rows])
