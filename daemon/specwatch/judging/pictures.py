@@ -1,73 +1,119 @@
 """Reducing a sample to what its page draws."""
 
 from collections.abc import Sequence
+from math import isqrt
 
 import numpy as np
 
 from specwatch.judging.grouping import Part, Sample
-from specwatch.judging.samples import strongest_hits
+from specwatch.judging.samples import _hit, strongest_hits
 from specwatch.verdicts.evidence import INVALID, NOT_MEASURED, UNLIKE, Curve, Evidence, MapPicture, SampleEvidence
 from specwatch_drivers.spectra import Floats, Integers
 from specwatch_drivers.units import X_SYMBOLS, Y_SYMBOLS
+from specwatch_models.judging.findings import Findings
 from specwatch_models.model import Model
+from specwatch_models.predictors.quantifier import Quantifier
 
 MOST_SAMPLES = 12
-_MOST_MAPS, _MOST_CELLS, _MOST_POINTS, _MOST_CURVES = 16, 120, 400, 5
+_MOST_MAPS, _MOST_POINTS, _MOST_CURVES, _MOST_NUMBERED = 16, 400, 5, 20
+# The maps of a page share this many cells, which keeps it light.
+_CELLS_A_PAGE, _FEWEST_CELLS_A_SIDE = 80 * 80, 20
 
 
-def gather_evidence(samples: Sequence[Sample], model: Model, permitted: Sequence[str]) -> Evidence:
-    columns = np.unique(np.linspace(0, model.x.size - 1, min(model.x.size, _MOST_POINTS)).round().astype(int))
+def gather_evidence(
+    samples: Sequence[Sample],
+    model: Model,
+    permitted: Sequence[str],
+    limits: tuple[float | None, float | None] = (None, None),
+) -> Evidence:
+    columns = np.linspace(0, model.x.size - 1, min(model.x.size, _MOST_POINTS)).round().astype(int)
+    shown = [sample for sample in samples[:MOST_SAMPLES] if sample.examined]
+    maps = sum(min(sum(map(_is_map, sample.examined)), _MOST_MAPS) for sample in shown)
+    side = max(isqrt(_CELLS_A_PAGE // max(maps, 1)), _FEWEST_CELLS_A_SIDE)
     return Evidence(
         classes=list(model.classes),
         banned=[name for name in model.banned if name not in permitted],
         x=_short(model.x[columns], 6),
         x_label=X_SYMBOLS[model.x_unit],
         y_label=Y_SYMBOLS[model.y_unit],
-        samples=[_sample_evidence(sample, model, columns) for sample in samples[:MOST_SAMPLES] if sample.examined],
+        samples=[_sample_evidence(sample, model, columns, side) for sample in shown],
+        calibrated_range=model.predictor.calibrated_range if isinstance(model.predictor, Quantifier) else None,
+        limits=limits,
     )
 
 
-def _sample_evidence(sample: Sample, model: Model, columns: Integers) -> SampleEvidence:
+def _sample_evidence(sample: Sample, model: Model, columns: Integers, side: int) -> SampleEvidence:
     findings = sample.findings
-    shown, kind = strongest_hits(findings)[:_MOST_CURVES], "Hit"
-    if not shown.size:
-        unjudged = np.flatnonzero(~findings.judged)
-        pool = unjudged if unjudged.size > 0.02 * len(findings) and not sample.averaged else np.arange(len(findings))
-        shown, kind = pool[:: -(-pool.size // _MOST_CURVES)], "Spectrum"
+    suspects, leaning = strongest_hits(findings)[:_MOST_NUMBERED], []
+    if not suspects.size:
+        suspects = np.flatnonzero(findings.looks_banned)
+        suspects = suspects[np.argsort(-findings.margins[suspects], kind="stable")[:_MOST_NUMBERED]]
+        leaning = [_hit(sample, int(index), model) for index in suspects]
+    shown = suspects[:_MOST_CURVES] if suspects.size else _telling_spectra(sample)
     y = sample.on_grid(shown)
     if model.transfer is not None:
         y = model.transfer.apply(y)
-    located = [sample.locate(int(index)) for index in shown]
-    several_files = len({part.run.file for part in sample.parts}) > 1
-    names = [f"{kind} {run.first_number + row}" + (f" of {run.file}" if several_files else "") for run, row in located]
-    if kind == "Hit":
-        names = [name.replace("Hit", "Hit: spectrum", 1) for name in names]
     commonest = np.bincount(findings.codes[findings.valid], minlength=1).argmax()
-    codes = list(dict.fromkeys([*findings.codes[shown].tolist()[:1], int(commonest), *findings.codes[shown].tolist()]))
+    codes = list(dict.fromkeys([*findings.codes[suspects[:1]].tolist(), int(commonest)]))
+    maps = _map_pictures(sample, suspects, side)
     return SampleEvidence(
         sample_id=sample.sample_id,
-        maps=[
-            _map_picture(part, part.run.spectra.positions[part.rows])
-            for part in sample.examined[:_MOST_MAPS]
-            if part.run.spectra.positions is not None and part.rows.size > 1
+        maps=maps,
+        maps_left_out=sum(map(_is_map, sample.examined)) - len(maps),
+        measured=[
+            Curve(name=_spectrum_name(sample, int(index)), y=_short(row[columns]))
+            for index, row in zip(shown, y, strict=True)
         ],
-        measured=[Curve(name=name, y=_short(row[columns])) for name, row in zip(names, y, strict=True)],
         library=[
-            Curve(name=model.classes[code] if model.classes else "Library mean", y=_short(typical[columns]))
-            for code, typical in zip(codes[:3], model.typical_spectra[codes[:3]], strict=True)
+            Curve(name=model.classes[code] if model.classes else "all samples", y=_short(typical[columns]))
+            for code, typical in zip(codes, model.typical_spectra[codes], strict=True)
         ],
+        leaning=leaning,
     )
 
 
-def _map_picture(part: Part, positions: Floats) -> MapPicture:
-    assert part.run.findings is not None
-    findings = part.run.findings.take(part.rows)
-    (column, columns), (row, rows) = (_cells(positions[:, axis]) for axis in (0, 1))
-    shown = np.where(findings.judged | findings.hits, findings.codes, np.where(findings.valid, UNLIKE, INVALID))
+def _telling_spectra(sample: Sample) -> Integers:
+    """Those that could not be judged if they are more than a few, else any."""
+    findings = sample.findings
+    unjudged = np.flatnonzero(~findings.judged)
+    pool = unjudged if unjudged.size > 0.02 * len(findings) and not sample.averaged else np.arange(len(findings))
+    return pool[:: -(-pool.size // _MOST_CURVES)]
+
+
+def _spectrum_name(sample: Sample, index: int) -> str:
+    run, row = sample.locate(index)
+    several_files = any(part.run.file != run.file for part in sample.parts)
+    return f"{run.first_number + row} of {run.file}" if several_files else str(run.first_number + row)
+
+
+def _is_map(part: Part) -> bool:
+    return part.run.spectra.positions is not None and part.rows.size > 1
+
+
+def _map_pictures(sample: Sample, suspects: Integers, side: int) -> list[MapPicture]:
+    findings, hits = sample.findings, sample.findings.hits
+    maps, start = [], 0
+    for part in sample.examined:
+        rows = np.arange(start, start := start + part.rows.size)
+        if _is_map(part):
+            own = {rank: int(at - rows[0]) for rank, at in enumerate(suspects, 1) if rows[0] <= at <= rows[-1]}
+            maps.append((part, rows, own))
+    # If there are too many, those with the strongest suspects stay.
+    kept = sorted(sorted(maps, key=lambda one: min(one[2], default=np.inf))[:_MOST_MAPS], key=lambda one: one[1][0])
+    return [_map_picture(part, findings.take(rows), np.flatnonzero(hits[rows]), own, side) for part, rows, own in kept]
+
+
+def _map_picture(part: Part, findings: Findings, hits: Integers, suspects: dict[int, int], side: int) -> MapPicture:
+    assert part.run.spectra.positions is not None
+    positions = part.run.spectra.positions[part.rows]
+    (column, columns), (row, rows) = (_cells(positions[:, axis], side) for axis in (0, 1))
+    cell, judged = row * columns + column, findings.judged
     cells = np.full(rows * columns, NOT_MEASURED)
-    # Hits are painted last, so that none is hidden in a cell of many points.
-    for layer in (~findings.hits, findings.hits):
-        cells[(row * columns + column)[layer]] = shown[layer]
+    # What matters more is painted later, so that it is not hidden in a cell of many points.
+    cells[cell[judged]] = findings.codes[judged]
+    cells[cell[~findings.valid]] = INVALID
+    cells[cell[findings.valid & ~judged]] = UNLIKE
+    cells[cell[hits]] = findings.codes[hits]
     low, high = positions.min(axis=0).tolist(), positions.max(axis=0).tolist()
     return MapPicture(
         file=part.run.file,
@@ -77,16 +123,18 @@ def _map_picture(part: Part, positions: Floats) -> MapPicture:
         x_range=(low[0], high[0]),
         y_range=(low[1], high[1]),
         points=len(positions),
+        merged=int(np.count_nonzero(cells != NOT_MEASURED)) < len(positions),
+        numbered={rank: int(cell[point]) for rank, point in suspects.items()},
     )
 
 
-def _cells(places: Floats) -> tuple[Integers, int]:
+def _cells(places: Floats, most: int) -> tuple[Integers, int]:
     """Each point's cell along one direction, and how many cells there are."""
     distinct = np.unique(places)
     if distinct.size == 1:
         return np.zeros(places.size, int), 1
     span = distinct[-1] - distinct[0]
-    count = int(min(round(span / np.median(np.diff(distinct))) + 1, _MOST_CELLS))
+    count = round(min(span / np.median(np.diff(distinct)) + 1, most))
     return np.rint((places - distinct[0]) / span * (count - 1)).astype(int), count
 
 

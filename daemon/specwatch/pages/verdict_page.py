@@ -1,10 +1,70 @@
-"""The verdict as one self-contained page."""
+"""The verdict as one self-contained page. The supervisor's page shows the same body."""
 
-from html import escape
+from collections import Counter
 
+from markupsafe import Markup
+
+from specwatch.pages import wording
+from specwatch.pages.sample_view import view_sample
+from specwatch.pages.templating import style_sheet, templates
 from specwatch.verdicts.evidence import Evidence
+from specwatch.verdicts.outcomes import CLEARING, OUTCOMES
 from specwatch.verdicts.verdict import Verdict
+
+_MOST_ROWS, _MOST_IN_FULL, _ALL_IN_FULL = 500, 12, 3
 
 
 def render_verdict(verdict: Verdict, evidence: Evidence) -> str:
-    return f'<!doctype html><meta charset="utf-8"><h1>{verdict.outcome}</h1><p>{escape(verdict.summary)}</p>'
+    title = f"{heading_of(verdict)}: {verdict.file.name}{' (simulated)' if verdict.simulated else ''}"
+    return str(_DOCUMENT.format(title=title, style=style_sheet(), body=verdict_body(verdict, evidence)))
+
+
+def verdict_body(verdict: Verdict, evidence: Evidence) -> Markup:
+    samples = sorted(verdict.samples, key=lambda sample: OUTCOMES.index(sample.outcome))
+    in_full = samples if len(samples) <= _ALL_IN_FULL else [one for one in samples if one.outcome not in CLEARING]
+    body = templates().get_template("verdict.html")
+    return Markup(
+        body.render(
+            verdict=verdict,
+            evidence=evidence,
+            heading=heading_of(verdict),
+            passed_control=getattr(verdict, "control", None) == "passed",
+            tally=Counter(sample.outcome for sample in samples),
+            rows=samples[:_MOST_ROWS] if len(samples) > 1 else [],
+            views=[view_sample(sample, evidence) for sample in in_full[:_MOST_IN_FULL] if sample.spectra],
+            not_in_full=max(len(in_full) - _MOST_IN_FULL, 0),
+        )
+    )
+
+
+def heading_of(verdict: Verdict) -> str:
+    if control := getattr(verdict, "control", None):
+        detected = control == "failed" and verdict.outcome == "detected"
+        return f"Control sample {control}{': banned material suspected' if detected else ''}"
+    heading = wording.HEADINGS[verdict.outcome]
+    if len(verdict.samples) == 1 and (sample := verdict.samples[0]):
+        if verdict.outcome == "identified":
+            return f"{heading} as {sample.label}"
+        if verdict.outcome == "measured" and sample.quantity and sample.value is not None:
+            quantity = sample.quantity
+            return f"{heading}: {quantity.name} {wording.number(sample.value)} {quantity.unit or ''}".rstrip()
+    return heading
+
+
+_DOCUMENT = Markup("""<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>{title}</title>
+<style>
+{style}</style>
+</head>
+<body>
+<main>
+{body}
+</main>
+</body>
+</html>
+""")
