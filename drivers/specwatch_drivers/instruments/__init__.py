@@ -1,0 +1,1 @@
+"""Instruments on a serial line. No driver here has met real hardware yet."""

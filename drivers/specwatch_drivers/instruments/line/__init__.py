@@ -1,0 +1,1 @@
+"""Moving bytes, with a deadline on every wait. Knows nothing of any instrument."""

@@ -1,0 +1,15 @@
+"""How long an instrument may take."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Deadlines:
+    """In seconds. No maker's figures are known, so these are generous."""
+
+    reply: float = 5
+    # A change of mode or wavelength.
+    move: float = 60
+    scan: float = 20 * 60
+    # Said to take ten minutes or longer on a UVmini.
+    baseline: float = 40 * 60
