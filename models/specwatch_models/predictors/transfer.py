@@ -3,6 +3,7 @@
 import numpy as np
 
 from specwatch_drivers.spectra import Floats
+from specwatch_models.judging.signal import SignalLimits
 from specwatch_models.preprocessing.pipeline import Steps
 from specwatch_models.preprocessing.step import learned
 from specwatch_models.stored import Array, Stored
@@ -19,6 +20,10 @@ class Transfer(Stored):
     amounts: Array  # (filters, points)
     patterns: Array  # (points, patterns)
     corrections: Array  # (patterns, points)
+    # For the second instrument's own spectra: a flat or saturated one no longer looks so once it is moved.
+    signal: SignalLimits | None = None
+    # What remains of the instruments' difference in each measure of likeness, to add to its limits in quadrature.
+    allowances: tuple[float, float] = (0, 0)
 
     def apply(self, y: Floats) -> Floats:
         """(spectra, points) on the model's grid, as the library's instrument would have measured them."""

@@ -166,11 +166,12 @@ def _carried_out(recipe: Recipe) -> dict[str, JsonValue]:
     quantifier = recipe.quantifier
     used = {"method", "compare", "unit"}.union(*(_KEYS_OF[each] for each in (quantifier.method, *quantifier.compare)))
     unused = set(QuantifierRecipe.model_fields) - used
-    return {
+    carried_out = {
         **recipe.as_json(quantitative=True),
         "quantifier": quantifier.model_dump(mode="json", exclude_none=True, exclude=unused),
         "validation": recipe.validation.model_dump(mode="json", exclude_unset=True, exclude={"nested"}),
     }
+    return {key: value for key, value in carried_out.items() if value != {}}
 
 
 def _choice_tables(learned: Learned) -> tuple[Table, ...]:

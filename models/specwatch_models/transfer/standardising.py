@@ -52,7 +52,7 @@ def choose_transfer(second: Floats, first: Floats, answers: Callable[[Floats], F
     for flexibility, parts in held_out.items():
         moved = np.vstack(parts)
         # The answers matter most, but are few. The bands' shapes steady the choice, and a baseline does not sway it.
-        error = np.sqrt(np.linalg.norm(answers(moved) - wanted) * np.linalg.norm(_bands(moved - first)))
+        error = np.sqrt(np.linalg.norm(answers(moved) - wanted) * np.linalg.norm(bands(moved - first)))
         if error < _CLEAR_GAIN * least:
             chosen, least = flexibility, error
     return dict(_transfers(second, first))[chosen], chosen
@@ -89,8 +89,8 @@ def _with_optics(offset: Transfer, second: Floats, first: Floats, stretches: int
         for derivative in (1, 2)
         if 2 * window < points
     )
-    effects = _bands(np.array([centred, *(each.apply(centred) for each in filters)]))
-    difference = _bands(first - offset.first_mean - centred)
+    effects = bands(np.array([centred, *(each.apply(centred) for each in filters)]))
+    difference = bands(first - offset.first_mean - centred)
     products = _pooled(np.einsum("asp,bsp->pab", effects, effects), stretches)
     overlaps = _pooled(np.einsum("asp,sp->pa", effects, difference), stretches)
     # Where the samples hardly differ there is nothing to learn, and the amounts stay near 0.
@@ -99,7 +99,7 @@ def _with_optics(offset: Transfer, second: Floats, first: Floats, stretches: int
     return offset.model_copy(update={"gain": 1 + amounts[0], "filters": filters, "amounts": amounts[1:]})
 
 
-def _bands(y: Floats) -> Floats:
+def bands(y: Floats) -> Floats:
     """Less the slow baseline, which differs each time that a sample is presented."""
     return y - _smoothed(y, max(5, y.shape[-1] // 16), -1)
 

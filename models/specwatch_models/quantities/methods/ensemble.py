@@ -25,9 +25,10 @@ _HEATS = ((80, 120), (240, 24))
 # Past this many samples, kernels are spanned by this many of them (Nyström's method), and time grows linearly.
 _LANDMARKS = 500
 # Both scores are overconfident, since neighbouring candidates repeat each other and none is the truth.
-_TRUST_IN_EVIDENCE, _TRUST_IN_FORESIGHT = 0.8, 0.3
+# They are sums over samples, so past this many they are damped further.
+_TRUST_IN_EVIDENCE, _TRUST_IN_FORESIGHT, _TRUSTED_SAMPLES = 0.8, 0.3, 20
 # With this many samples, stacking has half the say.
-_STACKING_SAMPLES = 60
+_STACKING_SAMPLES = 100
 _LEAST_WEIGHT = 1e-3
 _CELLS_IN_A_BATCH = 40_000
 
@@ -112,8 +113,9 @@ def _weigh(field: _Field) -> Floats:
     """(candidates, penalties) weights that sum to 1."""
     paths = field.paths
     samples = paths.duals.shape[2]
-    weights = softmax(_TRUST_IN_EVIDENCE * paths.evidence + field.priors) / 2
-    weights += softmax(_TRUST_IN_FORESIGHT * paths.foresight + field.priors) / 2
+    damping = min(1, _TRUSTED_SAMPLES / samples)
+    weights = softmax(_TRUST_IN_EVIDENCE * math.sqrt(damping) * paths.evidence + field.priors) / 2
+    weights += softmax(_TRUST_IN_FORESIGHT * damping * paths.foresight + field.priors) / 2
 
     # Stacking (Breiman, 1996) finds models whose errors cancel, but needs more samples to do so.
     within = softmax(paths.evidence, axis=1)

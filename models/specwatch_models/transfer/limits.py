@@ -1,0 +1,51 @@
+"""A model's checks on the second instrument, whose spectra are a little less like the library even when moved."""
+
+import numpy as np
+
+from specwatch_drivers.spectra import Floats, Integers
+from specwatch_models.judging.likeness import Likeness
+from specwatch_models.judging.signal import SignalLimits, fit_signal_limits
+from specwatch_models.model import Model
+from specwatch_models.predictors.quantifier import Quantifier
+
+# The allowance is this many times the usual remainder, and no more, since foreign material must still stand out.
+_REACH = 2.5
+
+
+def second_signal_limits(model: Model, first: Floats, second: Floats) -> SignalLimits:
+    """The library's limits at the second instrument's scale, with room for its noise."""
+    on_first, on_second = (fit_signal_limits(y, model.y_unit) for y in (first, second))
+    scale = on_second.least_contrast / (on_first.least_contrast or 1)
+    return model.signal.model_copy(
+        update={
+            "least_contrast": scale * model.signal.least_contrast,
+            "most_noise": max(scale * model.signal.most_noise, on_second.most_noise),
+            "most_points_at_ceiling": max(model.signal.most_points_at_ceiling, on_second.most_points_at_ceiling),
+        }
+    )
+
+
+def likeness_allowances(
+    likeness: Likeness, first: Floats, first_codes: Integers, moved: Floats, moved_codes: Integers
+) -> tuple[float, float]:
+    """From spectra of the same samples, moved by transfers that were fitted without them."""
+    before = np.exp(2 * likeness.space.measure(first, first_codes)[0])
+    after = np.exp(2 * likeness.space.measure(moved, moved_codes)[0])
+    residual, distance = _REACH * np.sqrt(np.maximum(np.median(after, axis=0) - np.median(before, axis=0), 0))
+    return float(residual), float(distance)
+
+
+def widen_likeness(likeness: Likeness, allowances: tuple[float, float]) -> Likeness:
+    limits = np.log(np.hypot(np.exp(likeness.limits), allowances))
+    return likeness.model_copy(update={"limits": limits.astype(np.float32)})
+
+
+def keep_transfer(parent: Model, model: Model) -> Model:
+    """Make a model that was learned anew from the parent's memory serve the same instrument as the parent."""
+    inherited: dict[str, object] = {key: getattr(parent, key) for key in ("transfer", "source_x_unit", "source_y_unit")}
+    if parent.transfer is not None:
+        inherited["likeness"] = widen_likeness(model.likeness, parent.transfer.allowances)
+    if isinstance(parent.predictor, Quantifier):
+        added = {"transfer_half_width": parent.predictor.transfer_half_width}
+        inherited["predictor"] = model.predictor.model_copy(update=added)
+    return model.model_copy(update=inherited)
