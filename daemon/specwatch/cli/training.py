@@ -57,7 +57,7 @@ def train(
         raise typer.BadParameter("give --banned or --target, not both")
     if unit is not None and target is None:
         raise typer.BadParameter("--unit is the unit of a --target; spectra take --x-unit and --y-unit")
-    _check_output(output)
+    check_output(output)
     from specwatch_models.library.loading import load_library
     from specwatch_models.recipes.loading import load_recipe
     from specwatch_models.training.train import train as train_model
@@ -70,11 +70,11 @@ def train(
             target=target,
             x_unit=x_unit,
             y_unit=y_unit,
-            grid=recipe.axis and recipe.axis.grid(),
+            grid=None if recipe.axis is None else recipe.axis.grid(),
             progress=progress,
         )
         training = train_model(library, recipe, banned=banned or (), target=target, unit=unit, progress=progress)
-    _deliver(training, output, as_json, with_recipe=True)
+    deliver(training, output, as_json, with_recipe=True)
 
 
 @app.command()
@@ -91,7 +91,7 @@ def update(
     as_json: JsonOption = False,
 ) -> None:
     """Teach a model a new batch, new classes too, without its old library."""
-    _check_output(output)
+    check_output(output)
     from specwatch_models.store import load_memory, load_model
     from specwatch_models.training.update import update as update_model
 
@@ -99,7 +99,7 @@ def update(
     with progress_bar() as progress:
         batch = _load_for(model, batch_path, label, x_unit, y_unit, progress)
         training = update_model(model, load_memory(model_path), batch, banned=banned or (), progress=progress)
-    _deliver(training, output, as_json, with_recipe=False)
+    deliver(training, output, as_json, with_recipe=False)
 
 
 @app.command()
@@ -128,7 +128,7 @@ def validate(
     _publish(model, assessment, report, as_json)
 
 
-def _check_output(output: Path) -> None:
+def check_output(output: Path) -> None:
     """Before the work, so that none is lost."""
     import zipfile
 
@@ -148,7 +148,7 @@ def _load_for(
     from specwatch_models.library.loading import load_library
     from specwatch_models.predictors.quantifier import Quantifier
 
-    target = model.predictor.target if isinstance(model.predictor, Quantifier) else None
+    target = model.predictor.heading if isinstance(model.predictor, Quantifier) else None
     return load_library(
         path,
         label=label if target is None else None,
@@ -160,7 +160,7 @@ def _load_for(
     )
 
 
-def _deliver(training: "Training", output: Path, as_json: bool, *, with_recipe: bool) -> None:
+def deliver(training: "Training", output: Path, as_json: bool, *, with_recipe: bool) -> None:
     from specwatch_models.recipes.loading import recipe_toml
 
     model = training.save(output)
@@ -185,7 +185,9 @@ def _publish(model: "Model", assessment: "Assessment", report: Path, as_json: bo
         show(_as_text(table))
     for note in assessment.notes:
         show(f"Note: {note}")
-    show(f"{chr(10) if assessment.notes else ''}Report: {report}")
+    if assessment.notes:
+        show()
+    show(f"Report: {report}")
 
 
 def _as_text(table: "Table") -> str:

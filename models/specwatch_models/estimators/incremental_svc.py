@@ -25,13 +25,24 @@ class IncrementalSVC(ClassifierMixin, BaseEstimator):
     class is kept too. The kernel and gamma stay as they were at the first batch.
     """
 
+    _learned: NDArray[Any]  # the classes that have had spectra
+    _centre: Floats
+    # One entry for each kept row, class after class. The lowest lots of a class are its reserve.
+    _rows: Floats
+    _codes: Integers
+    _lots: Floats
+    # (rows, classes), for the pair of a row's own class and each other; positive is on the earlier class's side.
+    _coefficients: Floats
+    _sums: Floats
+    _intercepts: Floats  # (classes, classes)
+
     def __init__(
         self,
         kernel: Literal["linear", "rbf"] = "rbf",
         C: float = 1.0,
         gamma: float | Literal["scale"] = "scale",
         *,
-        reserve: int = 50,
+        reserve: int = 200,
     ) -> None:
         self.kernel = kernel
         self.C = C
@@ -61,13 +72,14 @@ class IncrementalSVC(ClassifierMixin, BaseEstimator):
         if first:
             self._start(features, labels)
         self._add_classes(np.union1d(self._learned, labels))
-        self._add_rows(features - self._centre, np.searchsorted(self._learned, labels))
+        self._add_rows(features - self._centre, self._learned.searchsorted(np.asarray(labels)))
 
         afresh = [pair for pair in zip(*class_pairs(len(self._learned)), strict=True) if not self._mend(*pair)]
         for pair in afresh:
             self._solve(*pair)
         self._solved_at = self.C
-        self._forget()
+        if len(self._learned) > 1:
+            self._forget()
         if afresh:
             stale = np.isin(self._codes, afresh)
             self._sums[stale] = self._sum_kernels(self._rows[stale], self._codes[stale])
@@ -89,11 +101,9 @@ class IncrementalSVC(ClassifierMixin, BaseEstimator):
         self._centre = features.mean(axis=0).astype(np.float32)
         self._random = np.random.default_rng(0)
         self._learned = labels[:0]
-        # One entry for each kept row, class after class. The lowest lots of a class are its reserve.
         self._rows, self._codes, self._lots = features[:0], np.zeros(0, np.intp), np.zeros(0)
-        # (rows, classes), for the pair of a row's own class and each other; positive is on the earlier class's side.
         self._coefficients, self._sums = np.zeros((0, 0)), np.zeros((0, 0))
-        self._intercepts = np.zeros((0, 0))  # (classes, classes)
+        self._intercepts = np.zeros((0, 0))
 
     def _add_classes(self, classes: NDArray[Any]) -> None:
         places = np.searchsorted(classes, self._learned)
@@ -115,7 +125,7 @@ class IncrementalSVC(ClassifierMixin, BaseEstimator):
         self._coefficients, self._sums = self._coefficients[kept], self._sums[kept]
 
     def _forget(self) -> None:
-        kept = self._coefficients.any(axis=1)
+        kept = np.count_nonzero(self._coefficients, axis=1) > 0
         for code in range(len(self._learned)):
             own = np.flatnonzero(self._codes == code)
             kept[own[np.argsort(self._lots[own])[: self.reserve]]] = True

@@ -7,7 +7,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from pydantic import JsonValue, ValidationError
+from pydantic import BaseModel, JsonValue, ValidationError
 
 from specwatch_drivers.errors import SpecwatchError
 from specwatch_models.recipes.quantifier import QuantifierRecipe
@@ -83,7 +83,7 @@ def _change(table: dict[str, Any], setting: str, job: str) -> None:
     try:
         for place in _places(table, path, job):
             place[path[-1]] = _parse_value(text)
-    except (LookupError, TypeError, AttributeError) as error:
+    except (LookupError, ValueError, TypeError, AttributeError) as error:
         raise RecipeError(f"--set {key}: the recipe has no such key") from error
 
 
@@ -93,8 +93,8 @@ def _places(table: dict[str, Any], path: list[str], job: str) -> list[dict[str, 
         (key,) = path
         if key in Recipe.model_fields:
             return [table]
-        jobs = {"classifier": ClassifierRecipe, "quantifier": QuantifierRecipe}
-        for name, section in {job: jobs[job], "validation": ValidationRecipe}.items():
+        jobs: dict[str, type[BaseModel]] = {"classifier": ClassifierRecipe, "quantifier": QuantifierRecipe}
+        for name, section in ((job, jobs[job]), ("validation", ValidationRecipe)):
             if key in section.model_fields:
                 return [table.setdefault(name, {})]
         if "axis" in table and key in Axis.model_fields:

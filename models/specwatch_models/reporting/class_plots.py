@@ -96,7 +96,7 @@ def tuning_curves(study: Study, search: Search) -> Picture:
                 axes.set_xticks(path, [f"{C:g}" for C in path])
                 axes.xaxis.set_minor_locator(NullLocator())
             axes.yaxis.set_major_formatter(PercentFormatter(1))
-            axes.legend()
+            axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3 if study.banned else 6)
 
     caption = f"Held-out single spectra against C, with the chosen preprocessing. The dashed line is C = {chosen.C:g}."
     return draw(caption, paint, panels=2 if study.banned else 1, height=3.2)

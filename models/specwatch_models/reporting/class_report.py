@@ -54,7 +54,7 @@ def _suspects(study: Study) -> list[Block]:
         return [f"None. {rule}"]
     drawn = [plots.suspect_plot(study, suspect) for suspect in study.suspects[:_SUSPECTS_DRAWN]]
     return [
-        f"{rule} No sample was left out for this: mend the library and train again.",
+        f"{rule} It still counts as labelled. If its label is wrong, mend the library and run this again.",
         tables.suspects_table(study),
         *drawn,
     ]

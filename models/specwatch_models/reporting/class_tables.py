@@ -114,7 +114,7 @@ def suspects_table(study: Study) -> Table:
 
 def describe_kernel(family: Family) -> str:
     gamma = family.gamma if isinstance(family.gamma, str) else f"{family.gamma:g}"
-    return "linear" if family.kernel == "linear" else f"RBF, γ {gamma}"
+    return "linear" if family.kernel == "linear" else f"RBF,\xa0γ\xa0{gamma}"
 
 
 def describe_steps(family: Family) -> str:

@@ -20,8 +20,8 @@ _BANDS = {
     "anthocyanins": (524, 36, 0.15),
 }
 _SHAPES = np.array([height * np.exp(-0.5 * ((WINE_GRID.x - at) / width) ** 2) for at, width, height in _BANDS.values()])
-# Deviations of the logarithm of each band's height. Set so that about as many are named rightly as in Liu et al. (2018).
-_BRAND_SPREAD, _BOTTLE_SPREAD, _DILUTION_SPREAD = 0.10, 0.05, 0.03
+# Deviations of the logarithm of each band's height. They make the task about as hard as that of Liu et al. (2018).
+_BRAND_SPREAD, _BOTTLE_SPREAD, _DILUTION_SPREAD = 0.10, 0.045, 0.03
 _NOISE = 0.001
 
 

@@ -51,7 +51,8 @@ def search(
 
     classes, codes = np.unique(library.labels, return_inverse=True)
     samples = np.unique(library.sample_ids, return_inverse=True)[1]
-    y, weights, count = library.y, np.ones(len(library)), int(folds.max()) + 1
+    weights: Floats = np.ones(len(library))
+    y, count = library.y, int(folds.max()) + 1
     if recipe.seconds is not None and len(y) > 1.5 * SEARCHED_SPECTRA:
         quotas = np.maximum(np.bincount(codes) * SEARCHED_SPECTRA // len(y), _FEWEST_OF_CLASS)
         rows, weights = thin(codes, samples, weights, quotas, recipe.seed)
@@ -129,7 +130,7 @@ def _predict_along_path(
     unseen = apply_steps(steps, y[held])
     if features.shape[1] > len(y) and (family.kernel == "linear" or family.gamma != "scale"):
         # The same lengths and angles in fewer columns, so the same SVM sooner.
-        turned = np.linalg.qr(np.vstack([features, unseen]).T, mode="r").T
+        turned = np.transpose(np.linalg.qr(np.vstack([features, unseen]).T, mode="r"))
         features, unseen = turned[: len(known)], turned[len(known) :]
     svc = OneVsOneSVC(family.kernel, gamma=family.gamma, warm_start=True)
     given = []

@@ -22,12 +22,10 @@ _BLOCK = 4096
 def validate(model: Model, library: Library, *, memory: Memory | None = None, report: bool = True) -> Assessment:
     """With the model's `memory`, figures are marked as optimistic if it was trained on some of these samples."""
     library = replace(as_model_sees(library, model), simulated=library.simulated or model.simulated)
-    optimistic = None if memory is None else _overlap(library, memory)
     if model.kind == "quantitative":
         from specwatch_models.quantities.validating import validate_quantity
 
-        noted = replace(library, notes=(*filter(None, [optimistic]), *library.notes))
-        return validate_quantity(model, noted, report=report)
+        return validate_quantity(model, library, memory=memory, report=report)
     if library.labels is None:
         raise LibraryError(f"{library.name} has no labels")
     labels = known_spelling(library.labels, model.classes)
@@ -55,7 +53,7 @@ def validate(model: Model, library: Library, *, memory: Memory | None = None, re
         recipe=model.recipe,
         method=f"test of {model.name} (SHA-256 {model.sha256[:12]})",
         predictions=Predictions.of(cases.labels, given, cases.sample_ids, model.banned),
-        optimistic=optimistic,
+        optimistic=None if memory is None else _overlap(library, memory),
         suspects=tuple(find_suspects(library, given[of_row], model.banned)),
         unjudged=float(np.mean(~findings.judged)),
         notes=tuple(notes),
