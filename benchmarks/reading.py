@@ -9,6 +9,7 @@ so that a view which has not been touched yet gains nothing.
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
@@ -63,8 +64,8 @@ def simulated_files(folder: Path) -> list[Path]:
 
     one = run(1, 3451)
     rows = "".join(f"{x:.2f},{y:.2f}\n" for x, y in zip(one.x, one.y[0], strict=True))
-    header = "PE IR       SUBTECH     SPECTRUM    ASCII       PEDS        1.60\n   -1\nsimulated\n" + "\n" * 36
-    graph = f"#HDR\n-1\n-1\n#GR\nCM-1\n%T\n1.0\n0.0\n4000.0\n-1.0\n{one.x.size}\n8\n100\n20\n#DATA\n"
+    header = "PE UV       SUBTECH     SPECTRUM    ASCII       PEDS        4.00\n   -1\nsimulated\n" + "\n" * 36
+    graph = f"#HDR\n-1\n-1\n#GR\nnm\n%T\n1.0\n0.0\n4000.0\n-1.0\n{one.x.size}\n8\n100\n20\n#DATA\n"
     files = {
         "simulated, 234 x 1,001.fsm": fsm_bytes(run(234, 1001), 18, 13),
         "simulated, 10,000 x 1,001.fsm": fsm_bytes(run(10_000, 1001), 100, 100),
@@ -80,7 +81,8 @@ def simulated_files(folder: Path) -> list[Path]:
 def agrees(reader: Reader, path: Path) -> bool:
     """A peer counts only where it reads the same values."""
     try:
-        return bool(np.isclose(reader(path), with_specwatch(path), rtol=1e-4))
+        with warnings.catch_warnings(action="ignore"):
+            return bool(np.isclose(reader(path), with_specwatch(path), rtol=1e-4))
     except Exception:
         return False
 

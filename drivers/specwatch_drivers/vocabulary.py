@@ -19,17 +19,30 @@ _X_WORDS: dict[XUnit, str] = {
 _X_QUANTITY = re.compile(
     r"wave ?len|wave ?n[ou]|wellen[lz]|nombre d.onde|longueur d|longitud de onda|lunghezza d|golflengte|^(?:lambda|λ|wl|x)$"
 )
-_TRANSMITTANCE = r"transmi(?:ttance|ssion|tancia|ttanza)|trans"
-_REFLECTANCE = r"r[eé]fle(?:ctance|ction|ctivity|xion|ctancia)|refl"
+_TRANSMITTANCE = r"transmi(?:ttance|ssion|tancia|ttanza)"
+_REFLECTANCE = r"r[eé]fle(?:ctance|ction|ctivity|xion|ctancia)"
+
+
+def _abbreviated(word: str) -> str:
+    """An abbreviation counts only on its own: ABS plastic and trans fat are samples."""
+    return rf"^{word}\.?(?: ?\d+| ?[(\[].*)?$|(?<=[(\[]){word}(?=[)\]])"
+
+
+def _percent(words: str) -> str:
+    """`%T` or `T (%)`, but not the sample `Blend 10% T`."""
+    return rf"(?<!\d)(?<!\d )(?:%|percent) ?(?:{words})|(?:{words})\W*(?:in )?(?:%|percent)"
+
+
 # In the order in which they are tried.
 _Y_WORDS: dict[YUnit, str] = {
     "log_inverse_reflectance": r"log(?:10)? ?[(\[]? ?1 ?/ ?r|-log(?:10)? ?\(?r|log inverse reflectance",
-    "kubelka_munk": r"kubelka[ -]?munk|k-m|^km$|f\(r\)",
-    "absorbance": r"absorban(?:ce|cia|za|z)|abs|extin[ck]tion$|optical density|log(?:10)? ?\(?1 ?/ ?t",
-    "percent_transmittance": rf"% ?t|t ?[(\[]?%|(?:%|percent) ?(?:{_TRANSMITTANCE})|(?:{_TRANSMITTANCE})\W*(?:in )?%",
-    "percent_reflectance": rf"% ?r|r ?[(\[]?%|(?:%|percent) ?(?:{_REFLECTANCE})|(?:{_REFLECTANCE})\W*(?:in )?%",
-    "transmittance": _TRANSMITTANCE,
-    "reflectance": _REFLECTANCE,
+    "kubelka_munk": r"kubelka[ -]?munk|^k-?m$|f\(r\)",
+    "absorbance": r"absorban(?:ce|cia|za|z)|extin[ck]tion$|optical density|log(?:10)? ?\(?1 ?/ ?t|"
+    + _abbreviated("abs"),
+    "percent_transmittance": _percent(f"{_TRANSMITTANCE}|trans|t"),
+    "percent_reflectance": _percent(f"{_REFLECTANCE}|refl|r"),
+    "transmittance": f"{_TRANSMITTANCE}|{_abbreviated('trans')}",
+    "reflectance": f"{_REFLECTANCE}|{_abbreviated('refl')}",
     "counts": r"counts",
 }
 _Y_LETTERS: dict[str, YUnit] = {"a": "absorbance", "au": "absorbance", "t": "transmittance", "r": "reflectance"}

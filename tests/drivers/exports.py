@@ -71,7 +71,7 @@ def spc(y=THREE, *, kinds="f", y_type=2, x=None, own_axes=False, planes=0):
     parts = [bytes(header), b"" if own_axes else axis]
     for number, row in enumerate(y):
         kind = kinds[number % len(kinds)]
-        values = {"f": row.astype("<f4"), "i": (row * 2**31).astype("<i4"), "h": (row * 2**15).astype("<i2")}[kind]
+        values = (row * {"f": 1, "i": 2**31, "h": 2**15}[kind]).astype(f"<{kind}")
         parts += [struct.pack("<xbH12xI12x", -128 if kind == "f" else 1, number, row.size)]
         parts += [axis if own_axes else b"", values.tobytes()]
     return b"".join(parts)

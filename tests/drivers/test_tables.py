@@ -66,12 +66,20 @@ def test_numbers_as_people_write_them(cell, decimal, value):
         ("1/cm,K-M", ("cm-1", "kubelka_munk")),
         ("nm,Gold 40 nm", ("nm", "unknown")),
         ("Wavelength,Absorbance (mAU)", ("unknown", "unknown")),
-        ("nm,Transgenic maize", ("nm", "unknown")),
+        ("nm,trans fat", ("nm", "unknown")),
+        ("nm,ABS plastic", ("nm", "unknown")),
+        ("nm,Blend 10% T", ("nm", "unknown")),
+        ("Wavelength nm.,Abs.", ("nm", "absorbance")),
     ],
 )
 def test_units_come_from_the_headings(heading, units):
     (run,) = read_text(lines(heading) + points(","))
     assert (run.x_unit, run.y_unit) == units
+
+
+def test_headings_with_spaces_where_spaces_separate():
+    (run,) = read_text(lines("Wavelength (nm)   Abs") + points("   "))
+    assert (run.x_unit, run.y_unit) == ("nm", "absorbance")
 
 
 def test_samples_called_a_b_c_state_no_unit():

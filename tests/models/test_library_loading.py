@@ -78,7 +78,7 @@ def test_a_folder_of_mixed_exports(tmp_path):
     in_other_units = Spectra(1e7 / X[5:], 100 * 10 ** -Y[None, 5:], "cm-1", "percent_transmittance")
     files = {
         "wheat/w.Sample.Cycle1.sp": sp(ONE),
-        "wheat/w.Sample.Cycle2.sp": sp(ONE),
+        "wheat/w.Sample.Raw.sp": sp(ONE),
         "wheat/dark.sp": sp(replace(ONE, y=-Y[None], y_unit="percent_transmittance")),
         "wheat/Thumbs.db": b"x",
         "Bone/w.jdx": jcamp_bytes(in_other_units),

@@ -36,10 +36,12 @@ def plot_bytes(runs: list[tuple[str, Spectra]], image_format: str) -> bytes:
     # A name with dollar signs is no formula, and one with letters that the font lacks is no fault.
     with rc_context({"text.parse_math": False}), warnings.catch_warnings(action="ignore"):
         figure = Figure(figsize=(10, 3.8 * count), layout="constrained")
-        for number, (units, members) in enumerate(panels.items(), 1):
-            _draw_spectra(figure.add_subplot(count, 1, number), *units, members)
-        for number, (name, run) in enumerate(maps[:_MAPS_DRAWN], len(panels) + 1):
-            _draw_map(figure.add_subplot(count, 1, number), name, run)
+        # Each in a part of its own, so that one panel's legend does not narrow the others.
+        all_axes = (part.add_subplot() for part in figure.subfigures(count, squeeze=False).flat)
+        for units, members in panels.items():
+            _draw_spectra(next(all_axes), *units, members)
+        for name, run in maps[:_MAPS_DRAWN]:
+            _draw_map(next(all_axes), name, run)
         figure.savefig(image, format=image_format, dpi=110)
     return image.getvalue()
 

@@ -26,7 +26,8 @@ def read_pe_binary(data: Buffer, name: str) -> list[Spectra]:
     key, body, end = _top_block(view, pe.FIRST_BLOCK)
     if key == pe.SPECTRUM:
         _require_only_settings(view, end)
-        return [_read_spectrum(pe.Blocks(body), _is_filled(view))]
+        # A share can return whole sectors as zeros for a while.
+        return [_read_spectrum(pe.Blocks(body), _is_filled(view) and data.find(bytes(512)) < 0)]
     if key == pe.MAP_HEADER:
         return [_read_map(data, body, end, line=name.lower().endswith(".lsc"))]
     raise ReadError(f"this kind of Perkin-Elmer file is not known (it starts with block {key}): export it as .sp")

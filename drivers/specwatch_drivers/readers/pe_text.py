@@ -5,7 +5,7 @@ from datetime import datetime
 
 from specwatch_drivers.errors import IncompleteFileError, ReadError
 from specwatch_drivers.spectra import Origin, Spectra
-from specwatch_drivers.tables.dialect import find_dialect
+from specwatch_drivers.tables.dialect import Dialect, find_dialect
 from specwatch_drivers.tables.table import Table
 from specwatch_drivers.vocabulary import reflection_of, x_unit_of, y_unit_of
 
@@ -15,9 +15,10 @@ _ITEMS_AFTER_GR = 10
 
 def read_peds(text: str) -> list[Spectra]:
     lines = text.split("\n")
-    marker = next((row for row, line in enumerate(lines) if line.startswith("#DATA")), None)
-    if marker is None:
+    before, found, _ = text.partition("\n#DATA")
+    if not found:
         raise IncompleteFileError("the file ends early, before its data")
+    marker = before.count("\n") + 1
     header = [line.strip(' \t"') for line in lines[:marker]]
     header = header[next(row for row, line in enumerate(header) if line.strip()) :]
     graph = header[header.index("#GR") + 1 :] if "#GR" in header else []
@@ -25,8 +26,10 @@ def read_peds(text: str) -> list[Spectra]:
         raise ReadError("the file is damaged: its header does not give the units and the number of points")
     points = int(graph[6])
 
-    table = Table(lines, find_dialect(lines[marker + 1 :]))
-    rows = list(table.filled_rows(range(marker + 1, len(lines))))
+    first = lines[marker + 1 : marker + 4]
+    as_exported = all("\t" in line and "," not in line for line in first)
+    table = Table(lines, Dialect("\t") if as_exported else find_dialect(first))
+    rows = table.filled_rows_from(marker + 1)
     if len(rows) < points or not rows:
         raise IncompleteFileError(f"the file ends early, after {len(rows):,} of {points:,} points")
     if len(rows) > points:
@@ -49,6 +52,7 @@ def read_peds(text: str) -> list[Spectra]:
 
 def _date(day: str, time: str) -> datetime | None:
     try:
-        return datetime.strptime(f"{day} {time[:8]}", "%y/%m/%d %H:%M:%S")  # noqa: DTZ007 (the file names no zone)
+        century = "19" if day[:2] > "68" else "20"
+        return datetime.fromisoformat(f"{century}{day.replace('/', '-')}T{time[:8]}")
     except ValueError:
         return None

@@ -30,6 +30,8 @@ def points_out_of_order(x: Floats) -> int:
 def is_axis(x: Floats) -> bool:
     if x.size < FEWEST_POINTS or not (np.abs(x) < 1e12).all():
         return False
+    if not points_out_of_order(x):
+        return True
     ties = np.count_nonzero(x[1:] == x[:-1])
     return bool(ties <= _MOST_TIES * x.size and points_out_of_order(x) - ties <= _LARGEST_OVERLAP * x.size)
 

@@ -6,7 +6,7 @@ from charset_normalizer import from_bytes
 
 from specwatch_drivers import limits
 from specwatch_drivers.errors import IncompleteFileError, ReadError
-from specwatch_drivers.mapping import Buffer
+from specwatch_drivers.mapping import Buffer, release_pages
 
 # Exports are nearly all digits, which give too little to tell code pages apart: among all, "crème" reads "crčme".
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
@@ -15,8 +15,10 @@ UNKNOWN_FORMAT = "the file is of no known format"
 
 def decode(data: Buffer) -> str:
     """The file's text, with every kind of line end as a newline."""
-    blank = data.find(b"\0" * 8)
-    matches = from_bytes(data[:], threshold=1.0, cp_isolation=_ENCODINGS) if blank < 0 else []
+    content = data[:]
+    release_pages(data)
+    blank = content.find(b"\0" * 8) if b"\0" in content else -1
+    matches = from_bytes(content, threshold=1.0, cp_isolation=_ENCODINGS) if blank < 0 else []
     # Bytes that are valid UTF-8 are meant as such, even where another reading looks more like a language.
     match = min(matches, key=lambda each: each.encoding != "utf_8" or "\0" in str(each), default=None)
     if match is None or "\0" in (text := str(match)):
@@ -24,6 +26,7 @@ def decode(data: Buffer) -> str:
         if zero > 16 and min(data[: min(zero, 4096)]) >= ord("\t"):
             raise IncompleteFileError(f"the file is blank at byte {zero:,}, in the middle of its text")
         raise ReadError(UNKNOWN_FORMAT)
+    del content, matches, match  # a large library would be in memory three times
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     # DOS programs end a file with Ctrl-Z.

@@ -118,7 +118,7 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 def _data_rows(table: Table, start: int) -> tuple[list[int], list[str]]:
     """All rows down to the last row of numbers, and the lines below it. Whatever lies between must be numbers too."""
-    rows = list(table.filled_rows(range(start, len(table.lines))))
+    rows = table.filled_rows_from(start)
     end = len(rows)
     while not is_numbers(table, rows[end - 1]):
         end -= 1
@@ -189,7 +189,7 @@ def _split_columns(
             continue
         part = slice(present[0], present[-1] + 1)
         x = axis_of(x_column, part.start, part.stop)
-        heading = " ".join(unit_row[1:]) if width == 2 else units[column]
+        heading = _lone_heading(unit_row) if width == 2 else units[column]
         x_unit = x_unit_of(" ".join(unit_row) if width == 2 and x_unit_of(units[0]) == "unknown" else units[x_column])
         y_unit = y_unit_of(heading, letters=letters)
         title = titles[x_column] if column == x_column + 1 and not titles[column] else titles[column]
@@ -206,6 +206,11 @@ def _split_columns(
     if not columns:
         raise ReadError("the table has x values but no spectra")
     return columns
+
+
+def _lone_heading(unit_row: list[str]) -> str:
+    """The heading of the only spectrum. Where spaces separate the cells, they also split `Wavelength (nm) Abs`."""
+    return " ".join(cell for cell in unit_row[1:] if not only_names_x_axis(cell))
 
 
 def _is_filled_axis(column: Floats) -> bool:

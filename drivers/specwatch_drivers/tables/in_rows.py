@@ -54,7 +54,7 @@ def _spectrum_rows(table: Table, heading_row: int, columns: range) -> tuple[list
     """The rows of spectra, and the lines of a note under them."""
     heading = table.lines[heading_row]
     # Tables that were pasted together repeat their headings.
-    rows = [row for row in table.filled_rows(range(heading_row + 1, len(table.lines))) if table.lines[row] != heading]
+    rows = [row for row in table.filled_rows_from(heading_row + 1) if table.lines[row] != heading]
     if rows:
         under = set(table.cells(rows[0])[columns.start : columns.stop])
         if len(under) == 1 and (names_x_axis(unit := under.pop()) or y_unit_of(unit) != "unknown"):

@@ -44,7 +44,7 @@ def manifest_fields(table: Table) -> Fields | None:
 
 def _fields(table: Table, heading_row: int, headings: list[str], separator: str) -> Fields | None:
     heading = table.lines[heading_row]
-    rows = [row for row in table.filled_rows(range(heading_row + 1, len(table.lines))) if table.lines[row] != heading]
+    rows = [row for row in table.filled_rows_from(heading_row + 1) if table.lines[row] != heading]
     cells = [split(table.lines[row], separator) for row in rows]
     for row, texts in zip(rows, cells, strict=True):
         if any(texts[len(headings) :]):

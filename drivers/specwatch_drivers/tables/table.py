@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import compress, count, islice, repeat
 
 import numpy as np
 
@@ -45,6 +45,10 @@ class Table:
         lines = self.lines
         return (row for row in (range(len(lines)) if rows is None else rows) if lines[row].lstrip(_FILLER))
 
+    def filled_rows_from(self, start: int) -> list[int]:
+        """As `filled_rows`, for all the rest of a long table."""
+        return list(compress(count(start), map(str.lstrip, self.lines[start:], repeat(_FILLER))))
+
     def top_rows(self) -> Iterator[int]:
         """The rows among which the headings must be."""
         return islice(self.filled_rows(), limits.PREAMBLE_LINES)
@@ -59,8 +63,10 @@ class Table:
         at_once = max(1, _VALUES_AT_ONCE // len(columns))
         for start in range(0, len(rows), at_once):
             part, out = rows[start : start + at_once], values[start : start + at_once]
+            unbroken = part[-1] - part[0] == len(part) - 1
+            lines = self.lines[part[0] : part[-1] + 1] if unbroken else [self.lines[row] for row in part]
             try:
-                out[:] = self._regular_numbers([self.lines[row] for row in part], columns, width)
+                out[:] = self._regular_numbers(lines, columns, width)
             except ValueError:
                 for row, target in zip(part, out, strict=True):
                     target[:] = self._row_numbers(row, columns, width, ragged)

@@ -17,7 +17,7 @@ def in_units(run: Spectra, x_unit: XUnit | None, y_unit: YUnit | None, *, averag
     if "unknown" in (x_unit, y_unit):
         raise ConversionError('"unknown" is no unit to convert to')
     x_unit, y_unit = x_unit or run.x_unit, y_unit or run.y_unit
-    if average:
+    if average and len(run) > 1:
         run = average_repeats(run)
     if x_unit != run.x_unit and (run.x <= 0).any() and "cm-1" in (x_unit, run.x_unit):
         run = replace(run, x=run.x[run.x > 0], y=run.y[:, run.x > 0])
@@ -26,6 +26,6 @@ def in_units(run: Spectra, x_unit: XUnit | None, y_unit: YUnit | None, *, averag
     run = replace(run, x=x, y=y, x_unit=x_unit, y_unit=y_unit)
     if missing := np.count_nonzero(~np.isfinite(y)):
         return with_assumptions(
-            run, f"{missing:,} points have no value as {Y_SYMBOLS[y_unit]}, and are written as missing."
+            run, f"Points without a value as {Y_SYMBOLS[y_unit]} are written as missing: {missing:,}."
         )
     return run

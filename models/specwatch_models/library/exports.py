@@ -15,6 +15,7 @@ from specwatch_models.library.library import LibraryError
 from specwatch_models.progress import Progress
 
 _DOCUMENT = re.compile(r"^(readme|licen[cs]e)\b|\.(md|pdf|docx?|pptx?|rtf|html?|png|jpe?g|bmp|tiff?|model)$", re.I)
+_WINLAB_ENDING = re.compile(r"(?<=.)\.(sample|probe)(\.raw)?$", re.IGNORECASE)
 _HIDDEN_FOLDER = re.compile(r"[.$]|__MACOSX$|@eaDir$")
 
 
@@ -149,4 +150,4 @@ def _read_exports(exports: list[_Export], root: Path, wanted: Wanted, notes: lis
 def _sample_of(path: Path, root: Path) -> str:
     """Repeats, and one measurement exported in two formats, are one sample."""
     folder = path.parent.relative_to(root) if path.is_relative_to(root) else path.parent
-    return (folder / (repeat_set_name(path.name) or path.stem)).as_posix()
+    return (folder / (repeat_set_name(path.name) or _WINLAB_ENDING.sub("", path.stem))).as_posix()
