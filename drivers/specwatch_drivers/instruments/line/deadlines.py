@@ -8,6 +8,8 @@ class Deadlines:
     """In seconds. No maker's figures are known, so these are generous."""
 
     reply: float = 5
+    # For a reply that an instrument may leave out. Each command can cost this much.
+    optional_reply: float = 1
     # A change of mode or wavelength.
     move: float = 60
     scan: float = 20 * 60

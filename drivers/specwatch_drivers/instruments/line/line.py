@@ -42,8 +42,8 @@ class Line:
             if not SIMULATOR_MARK.startswith(self._unread):
                 break
             # The clock is read first, so that a reply is not missed while this process waits for its turn.
-            late = time.monotonic() > deadline
-            if not self._fill() and late:
+            overdue = time.monotonic() - deadline
+            if overdue > (self.deadlines.reply if self._fill() else 0):
                 break
         return bytes([self._unread.pop(0)]) if self._unread else None
 

@@ -18,6 +18,8 @@ else:
     import termios
 
     PORT_FAULTS = (OSError, termios.error)
+# pyserial lets the others out for a mistyped URL.
+_OPENING_FAULTS: tuple[type[Exception], ...] = (*PORT_FAULTS, ValueError, KeyError, TypeError, re.error)
 
 # A read returns after this long, so that deadlines and a request to stop are noticed.
 _POLL_SECONDS = 0.05
@@ -57,8 +59,7 @@ def open_port(address: str, settings: LineSettings) -> serial.Serial:
         port.open()
         if settings.parity != "N" and settings.data_bits < 8:
             _mark_parity_errors(port)
-    # pyserial lets the others out for a mistyped URL.
-    except (*PORT_FAULTS, ValueError, KeyError, TypeError, re.error) as error:
+    except _OPENING_FAULTS as error:
         reason = _ADVICE.get(getattr(error, "errno", None) or 0, f"{str(error).rstrip('.')}.")
         raise PortError(f"The port {address} does not open: {reason}") from error
     return port

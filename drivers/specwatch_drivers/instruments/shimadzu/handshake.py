@@ -8,8 +8,7 @@ from specwatch_drivers.instruments.errors import GarbageError, InstrumentError, 
 from specwatch_drivers.instruments.line.line import Line
 
 NUL, EOT, ENQ, ACK, NAK, ESC = (bytes([code]) for code in (0x00, 0x04, 0x05, 0x06, 0x15, 0x1B))
-# The answer to ENQ can be late or absent, so the command follows after this long in any case.
-_GREETING_SECONDS = 1.0
+_ASK_AGAIN_SECONDS = 0.25
 
 
 def order(line: Line, command: str, seconds: float) -> None:
@@ -54,11 +53,12 @@ def _begin(line: Line, command: str, goal: bytes, seconds: float) -> None:
 
 def _greet(line: Line) -> bool:
     """Ask to speak, twice if need be. Tells whether the instrument said yes."""
-    patience = min(_GREETING_SECONDS, line.deadlines.reply)
+    # The answer can be late or absent, so the command follows in any case.
+    patience = min(line.deadlines.optional_reply, line.deadlines.reply)
     line.send(ENQ)
     answer = line.poll(patience)
     if answer == NAK:
-        line.pause(patience / 4)
+        line.pause(_ASK_AGAIN_SECONDS)
         line.send(ENQ)
         answer = line.poll(patience)
     if answer in (NAK, ESC):

@@ -20,22 +20,21 @@ SIMULATORS: dict[str, type[Simulator]] = {
     "jenway-6300": SimulatedJenway6300,
 }
 Answer = Callable[[bytes], bytes]
-_POLL_SECONDS = 0.02
+_POLL_SECONDS = 0.01
 
 
-def on_a_port(answer: Answer, link: Path | None = None) -> AbstractContextManager[str]:
-    """Give the name of a port on which `answer` replies. `link` is a name that stays the same from run to run."""
-    if sys.platform == "win32":
+if sys.platform == "win32":
+
+    def on_a_port(answer: Answer, link: Path | None = None) -> AbstractContextManager[str]:
         if link:
             raise RequestError("Windows has no pseudo-terminals to link to. Use the port that is printed.")
         return on_a_socket(answer)
-    return _on_a_terminal(answer, link)
 
-
-if sys.platform != "win32":
+else:
 
     @contextmanager
-    def _on_a_terminal(answer: Answer, link: Path | None) -> Iterator[str]:
+    def on_a_port(answer: Answer, link: Path | None = None) -> Iterator[str]:
+        """Give the name of a port on which `answer` replies. `link` is a name that stays the same from run to run."""
         import tty
 
         def turn() -> None:
