@@ -51,7 +51,7 @@ def one_in(chance: float) -> str:
     """How many clean samples, for a chance."""
     if chance < 1e-6:
         return "fewer than 1 in a million"
-    return f"about 1 in {float(number(1 / chance, 2)):,.0f}" if chance < 0.1 else f"up to {percent(chance)}"
+    return f"about 1 in {float(number(1 / chance, 2)):,.0f}" if chance < 0.1 else "many"
 
 
 def counted(count: int, one: str, many: str = "") -> str:

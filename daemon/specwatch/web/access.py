@@ -1,6 +1,6 @@
-"""What the daemon tells the page's process about its address and its visitors."""
+"""What the daemon tells the page's process about its address, its visitors and the folders."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 
@@ -11,6 +11,8 @@ class Access:
     password: str | None = field(default=None, repr=False)
     token: str | None = field(default=None, repr=False)
     hosts: Sequence[str] = ()
+    # Each folder's JudgingSettings as JSON, for reading its exports again.
+    judging: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def url(self) -> str:

@@ -9,13 +9,13 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, replace
-from pathlib import Path
 
 from specwatch.alerts.health import Health
 from specwatch.config.configuration import Configuration
 from specwatch.ledger.store import Ledger
 from specwatch.loops import Loop
 from specwatch.web.access import Access
+from specwatch.web.clerk import answer_to
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,10 @@ _LONGEST_PAUSE = 30
 
 def page_access(config: Configuration) -> Access | None:
     """Raises SpecwatchError for settings that are unsafe."""
-    return config.web.access() if config.web else None
+    if config.web is None:
+        return None
+    judging = {folder.name: folder.judging().model_dump_json() for folder in config.folders}
+    return replace(config.web.access(), judging=judging)
 
 
 def start_page(config: Configuration, ledger: Ledger, health: Health) -> Callable[[], None]:
@@ -32,16 +35,15 @@ def start_page(config: Configuration, ledger: Ledger, health: Health) -> Callabl
     health.keep_only("page", ["server"] if access else [])
     if access is None:
         return lambda: None
-    supervisor = Supervisor(access, ledger.state, lambda problem: health.report("page", "server", problem))
+    supervisor = _Supervisor(access, ledger, health)
     supervisor.start()
     return supervisor.stop
 
 
-class Supervisor(Loop):
-    def __init__(self, access: Access, state: Path, report: Callable[[str | None], None]) -> None:
+class _Supervisor(Loop):
+    def __init__(self, access: Access, ledger: Ledger, health: Health) -> None:
         super().__init__("page")
-        self.access = access
-        self._state, self._report = state, report
+        self._access, self._ledger, self._health = access, ledger, health
         self._process: subprocess.Popen[str] | None = None
         self._starting = threading.Lock()
         self._failures = 0
@@ -52,7 +54,7 @@ class Supervisor(Loop):
             if self.stopping:
                 return 0
             # -P keeps the working folder, which may be a watched one, off the import path.
-            process = self._process = subprocess.Popen(
+            self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "specwatch.web"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -60,30 +62,42 @@ class Supervisor(Loop):
                 env={key: value for key, value in os.environ.items() if key != "NOTIFY_SOCKET"},
                 start_new_session=True,
             )
-        cause = "its process does not start"
-        with suppress(OSError, ValueError), process:
-            assert process.stdin and process.stdout
-            # The pipe keeps the secrets out of the process list, and its closing ends the process with the daemon.
-            print(json.dumps({"state": str(self._state), **asdict(self.access)}), file=process.stdin, flush=True)
-            answer = json.loads(process.stdout.readline())
-            if not (cause := answer.get("problem")):
-                self.access, self._failures = replace(self.access, port=answer["port"]), 0
-                log.info("The supervisor's page is at %s", self.access.url)
-                self._report(None)
-                process.wait()
+        cause = "its process has ended"
+        with suppress(OSError, ValueError), self._process:
+            cause = self._attend(self._process) or cause
         if self.stopping:
             return 0
-        if not cause:
-            log.warning("The supervisor's page ended unexpectedly, and is started again.")
-            return 1
         self._failures += 1
-        self._report(f"The supervisor's page cannot be served at {self.access.url}: {cause}. Judging goes on.")
+        problem = f"The supervisor's page cannot be served at {self._access.url}: {cause}. Judging goes on."
+        # One crash is mended before anyone could act on an alert about it.
+        if self._failures == 1:
+            log.warning("%s", problem)
+        else:
+            self._health.report("page", "server", problem)
         return min(self._failures, _LONGEST_PAUSE)
+
+    def _attend(self, process: "subprocess.Popen[str]") -> str | None:
+        """Serve the process until it ends. Give the reason if it cannot listen."""
+        assert process.stdin and process.stdout
+        # The pipe keeps the secrets out of the process list, and its closing ends the process with the daemon.
+        print(json.dumps({"state": str(self._ledger.state), **asdict(self._access)}), file=process.stdin, flush=True)
+        greeting = json.loads(process.stdout.readline())
+        if "problem" in greeting:
+            return str(greeting["problem"])
+        self._access, self._failures = replace(self._access, port=greeting["port"]), 0
+        log.info("The supervisor's page is at %s", self._access.url)
+        self._health.report("page", "server", None)
+        for request in process.stdout:
+            print(answer_to(request, self._ledger), file=process.stdin, flush=True)
+        return None
+
+    def finish(self) -> None:
+        self._ledger.close()
 
     def stop(self) -> None:
         with self._starting:
             super().stop()
             if self._process:
-                # It holds nothing but SQLite transactions, and its port must be free for a successor.
+                # It writes nothing, and its port must be free for a successor.
                 self._process.kill()
                 self._process.wait()

@@ -1,0 +1,63 @@
+"""The page's process. The daemon starts it, and talks to it in lines of JSON on its standard input and output."""
+
+import json
+import logging
+import os
+import socket
+import sys
+import threading
+from pathlib import Path
+from queue import SimpleQueue
+
+from waitress.server import create_server
+
+from specwatch.ledger.store import Ledger
+from specwatch.system import on_signals
+from specwatch.web.access import Access
+from specwatch.web.app import LARGEST_REQUEST, create_app
+from specwatch.web.clerk import Clerk
+from specwatch.web.site import Site
+
+
+def main() -> None:
+    # A service manager signals all of the daemon's processes; this one ends when the daemon does.
+    on_signals(lambda: None, lambda: None)
+    logging.basicConfig(level=logging.ERROR, format="page: %(message)s")
+    if not (line := sys.stdin.readline()):
+        return
+    orders = json.loads(line)
+    ledger, access = Ledger(Path(orders.pop("state"))), Access(**orders)
+    try:
+        family = socket.AF_INET6 if ":" in access.host else socket.AF_INET
+        listener = socket.create_server((access.host, access.port), family=family)
+    except OSError as error:
+        print(json.dumps({"problem": str(error.strerror).partition(" (")[0].lower()}), flush=True)
+        return
+    answers: SimpleQueue[str] = SimpleQueue()
+
+    def exchange(request: str) -> str:
+        print(request, flush=True)
+        return answers.get()
+
+    app = create_app(Site(ledger, access, Clerk(exchange)))
+    if sys.platform != "win32":
+        # Verdicts go first. This comes before any thread starts, as on Linux each has a priority of its own.
+        os.nice(10)
+    server = create_server(
+        app,
+        sockets=[listener],
+        ident="specwatch",
+        max_request_body_size=LARGEST_REQUEST,
+        max_request_header_size=LARGEST_REQUEST,
+        channel_timeout=30,
+        cleanup_interval=10,
+    )
+    print(json.dumps({"port": listener.getsockname()[1]}), flush=True)
+    threading.Thread(target=server.run, daemon=True).start()
+    for answer in sys.stdin:
+        answers.put(answer)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,47 @@
+"""The supervisor's page, as a WSGI application."""
+
+from datetime import datetime
+
+from flask import Flask, Response, jsonify, render_template
+from jinja2 import ChoiceLoader, PackageLoader
+from werkzeug.exceptions import BadRequest, HTTPException, ServiceUnavailable
+
+from specwatch.ledger.store import LedgerError
+from specwatch.pages.templating import FILTERS, JINJA_OPTIONS, style_sheet
+from specwatch.web.guard import Guard, add_safety_headers, is_for_programs
+from specwatch.web.site import Site
+from specwatch.web.views import api, front, history, models, monitoring, results, trends, verdict
+from specwatch_drivers.errors import SpecwatchError
+
+LARGEST_REQUEST = 64 * 1024
+
+
+def create_app(site: Site) -> Flask:
+    app = Flask(__package__)
+    app.extensions["specwatch"] = site
+    loader = ChoiceLoader([PackageLoader(__package__), PackageLoader("specwatch.pages")])
+    app.jinja_options = {**JINJA_OPTIONS, "loader": loader}
+    app.jinja_env.filters.update(FILTERS, clock=_clock)
+    app.before_request(Guard(site.access).check)
+    app.after_request(add_safety_headers)
+    app.register_error_handler(HTTPException, _explain)
+    app.register_error_handler(SpecwatchError, lambda error: _explain(BadRequest(str(error))))
+    app.register_error_handler(LedgerError, lambda error: _explain(ServiceUnavailable(str(error))))
+    app.add_url_rule("/verdict.css", "verdict_css", lambda: Response(style_sheet(), mimetype="text/css"))
+    for view in (front, history, verdict, results, models, trends, api, monitoring):
+        app.register_blueprint(view.routes)
+    # Compiled now, so that the first visitor does not wait for it.
+    for name in PackageLoader(__package__).list_templates():
+        app.jinja_env.get_template(name)
+    return app
+
+
+def _clock(at: str) -> str:
+    """A time of the ledger, in this computer's zone."""
+    return datetime.fromisoformat(at).astimezone().strftime("%Y-%m-%d %H:%M")
+
+
+def _explain(error: HTTPException) -> tuple[Response | str, int, list[tuple[str, str]]]:
+    headers = [header for header in error.get_headers() if header[0] != "Content-Type"]
+    body = jsonify(error=error.description) if is_for_programs() else render_template("error.html", error=error)
+    return body, error.code or 500, headers

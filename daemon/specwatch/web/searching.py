@@ -1,0 +1,54 @@
+"""A search of the ledger, as the history's form and the API both ask for it."""
+
+from collections.abc import Iterator
+from datetime import date
+from itertools import islice
+
+from flask import abort, request
+
+from specwatch.ledger.store import Ledger
+from specwatch.ledger.verdicts import Search, VerdictRow, all_verdicts
+from specwatch.verdicts.outcomes import OUTCOMES
+
+SEARCH_KEYS = ("sample", "from", "to", "folder", "outcome", "current")
+_ROWS_AT_ONCE = 2000
+
+
+def asked_search() -> Search:
+    asked = request.args
+    outcomes = tuple(dict.fromkeys(name for given in asked.getlist("outcome") for name in given.split(",") if name))
+    if not set(outcomes) <= set(OUTCOMES):
+        abort(400, f"An outcome is one of {', '.join(OUTCOMES)}.")
+    first, last = _day("from"), _day("to")
+    if first and last and first > last:
+        abort(400, "The first day lies after the last.")
+    return Search(
+        text=asked.get("sample", ""),
+        first_day=first,
+        last_day=last,
+        folder=asked.get("folder") or None,
+        outcomes=outcomes,
+        current_only=asked.get("current", "").lower() in ("yes", "true", "1"),
+    )
+
+
+def asked_number(key: str, default: int, most: int = 10**18) -> int:
+    given = request.args.get(key) or str(default)
+    if not (given.isdecimal() and len(given) < 20 and int(given) <= most):
+        abort(400, f"`{key}` must be a whole number from 0 to {most:,}.")
+    return int(given)
+
+
+def oldest_first(ledger: Ledger, search: Search, after_seq: int = 0) -> Iterator[VerdictRow]:
+    """In short reads, since a long one, held open by a slow download, would make the ledger's log grow."""
+    while rows := list(islice(all_verdicts(ledger, search, after_seq), _ROWS_AT_ONCE)):
+        yield from rows
+        after_seq = rows[-1].seq
+
+
+def _day(key: str) -> date | None:
+    given = request.args.get(key, "").strip()
+    try:
+        return date.fromisoformat(given) if given else None
+    except ValueError:
+        abort(400, f"Write the date `{key}` as year-month-day, such as 2026-03-31.")
