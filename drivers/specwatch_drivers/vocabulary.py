@@ -17,7 +17,8 @@ _X_WORDS: dict[XUnit, str] = {
     "um": r"[uµμ]m|microns?|micromet(?:er|re)s?",
 }
 _X_QUANTITY = re.compile(
-    r"wave ?len|wave ?n[ou]|wellen[lz]|nombre d.onde|longueur d|longitud de onda|lunghezza d|golflengte|^(?:lambda|λ|wl|x)$"
+    r"wave ?len|wave ?n[ou]|wellen[lz]|nombre d.onde|longueur d"
+    r"|longitud de onda|lunghezza d|golflengte|^(?:lambda|λ|wl|x)$"
 )
 _TRANSMITTANCE = r"transmi(?:ttance|ssion|tancia|ttanza)"
 _REFLECTANCE = r"r[eé]fle(?:ctance|ction|ctivity|xion|ctancia)"

@@ -158,6 +158,8 @@ def test_columns_may_be_moved_and_added(order):
         (delimited(wide_rows(ids=("a", "", "c"))), "row 3 has no sample_id"),
         (delimited(wide_rows(labels=("a", "b,7", "c"))), "row 3 has 64 cells"),
         (delimited(wide_rows()).replace("600.0", "note"), '"note" among its x values'),
+        (delimited(wide_rows()) + delimited(wide_rows()).replace("700.0", "705.0"), "row 5 starts a second table"),
+        (lines("sample_id,nm,A", *(f"{sample},{x},0.5" for sample in "ab" for x in X)), "a row for each point"),
         ("file,label\na.sp,wheat\n", "a list of other files"),
     ],
 )

@@ -1,8 +1,9 @@
 """From bytes to text."""
 
 import zlib
+from collections.abc import Iterable
 
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 
 from specwatch_drivers import limits
 from specwatch_drivers.errors import IncompleteFileError, ReadError
@@ -18,7 +19,7 @@ def decode(data: Buffer) -> str:
     content = data[:]
     release_pages(data)
     blank = content.find(b"\0" * 8) if b"\0" in content else -1
-    matches = from_bytes(content, threshold=1.0, cp_isolation=_ENCODINGS) if blank < 0 else []
+    matches: Iterable[CharsetMatch] = from_bytes(content, threshold=1.0, cp_isolation=_ENCODINGS) if blank < 0 else []
     # Bytes that are valid UTF-8 are meant as such, even where another reading looks more like a language.
     match = min(matches, key=lambda each: each.encoding != "utf_8" or "\0" in str(each), default=None)
     if match is None or "\0" in (text := str(match)):

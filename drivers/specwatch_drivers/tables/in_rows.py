@@ -7,7 +7,7 @@ from specwatch_drivers.readers.runs import with_assumptions
 from specwatch_drivers.spectra import Spectra
 from specwatch_drivers.tables.axes import HeadingAxis, is_axis
 from specwatch_drivers.tables.dialect import COMMA_SPACE, SPACES, looks_like_number
-from specwatch_drivers.tables.fields import Described, Fields, apply_fields
+from specwatch_drivers.tables.fields import NAME_KEYS, Described, Fields, apply_fields, key_of
 from specwatch_drivers.tables.remarks import Remarks
 from specwatch_drivers.tables.table import Table
 from specwatch_drivers.vocabulary import names_x_axis, only_names_x_axis, x_unit_of, y_unit_of
@@ -28,6 +28,9 @@ def read_rows(table: Table, heading_row: int, axis: HeadingAxis, name: str) -> D
 
     others = [column for column in range(len(headings)) if column not in columns]
     cells = _other_cells(table, rows, others, columns)
+    for at, texts in zip(others, cells, strict=True):
+        if key_of(headings[at]) in ("sampleid", "label", *NAME_KEYS) and headings[at] in texts:
+            raise ReadError(f"{table.place(rows[texts.index(headings[at])])} starts a second table with other headings")
     fields = Fields([(headings[at], texts) for at, texts in zip(others, cells, strict=True)], [*map(table.place, rows)])
     remarks = Remarks.of([table.lines[row] for row in table.filled_rows(range(heading_row))], below)
     # Units may stand in the corner, or in a row of their own under the headings.

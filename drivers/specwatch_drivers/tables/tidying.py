@@ -4,7 +4,9 @@ import csv
 import io
 from dataclasses import dataclass, replace
 
+from specwatch_drivers.errors import ReadError
 from specwatch_drivers.tables.dialect import looks_like_number
+from specwatch_drivers.tables.fields import key_of
 from specwatch_drivers.tables.table import Table
 from specwatch_drivers.vocabulary import only_names_x_axis
 
@@ -33,6 +35,10 @@ def with_x_first(table: Table) -> Tidied | None:
     width = max(map(len, points), default=0)
     if not points or width > len(headings) + 1:
         return None
+    if "sampleid" in map(key_of, headings[: x_columns[0]]) and len({cells[x_columns[0]] for cells in points}) < len(
+        points
+    ):
+        raise ReadError("the table has a row for each point of each sample: give each spectrum its own row or column")
     numeric = [at for at in range(width) if any(at < len(cells) and looks_like_number(cells[at]) for cells in points)]
     counting = [at for at in numeric if at < x_columns[0] and headings[at].lower() in _ROW_NUMBERS]
     order = x_columns + [column for column in numeric if column not in x_columns + counting]
