@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from specwatch.cli import acquire, classify, demo, files, records, service, training
+from specwatch.cli import acquire, classify, demo, files, records, service, training, transfer
 from specwatch.cli.console import show_error
 from specwatch_drivers.errors import SpecwatchError
 
@@ -15,7 +15,7 @@ app = typer.Typer(
     # Local variables can hold recipients' passwords.
     pretty_exceptions_enable=False,
 )
-for commands in (demo, training, classify, service, records, files, acquire):
+for commands in (demo, training, classify, service, records, files, transfer, acquire):
     app.add_typer(commands.app)
 
 

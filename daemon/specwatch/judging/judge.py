@@ -102,7 +102,12 @@ def judge(
     )
     return Judgement(
         verdicts,
-        gather_evidence([samples[number] for number in gravest_first], model, settings.permitted),
+        gather_evidence(
+            [samples[number] for number in gravest_first],
+            model,
+            settings.permitted,
+            (settings.lower_limit, settings.upper_limit),
+        ),
         proven_complete=not failures and all(origin.proven_complete for origin in origins),
         incomplete=any(isinstance(error, IncompleteFileError) for error in failures.values()),
     )

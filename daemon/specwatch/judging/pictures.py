@@ -6,7 +6,7 @@ from math import isqrt
 import numpy as np
 
 from specwatch.judging.grouping import Part, Sample
-from specwatch.judging.samples import _hit, strongest_hits
+from specwatch.judging.samples import describe_hit, strongest_hits
 from specwatch.verdicts.evidence import INVALID, NOT_MEASURED, UNLIKE, Curve, Evidence, MapPicture, SampleEvidence
 from specwatch_drivers.spectra import Floats, Integers
 from specwatch_drivers.units import X_SYMBOLS, Y_SYMBOLS
@@ -48,7 +48,7 @@ def _sample_evidence(sample: Sample, model: Model, columns: Integers, side: int)
     if not suspects.size:
         suspects = np.flatnonzero(findings.looks_banned)
         suspects = suspects[np.argsort(-findings.margins[suspects], kind="stable")[:_MOST_NUMBERED]]
-        leaning = [_hit(sample, int(index), model) for index in suspects]
+        leaning = [describe_hit(sample, int(index), model) for index in suspects]
     shown = suspects[:_MOST_CURVES] if suspects.size else _telling_spectra(sample)
     y = sample.on_grid(shown)
     if model.transfer is not None:

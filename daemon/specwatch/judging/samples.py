@@ -143,7 +143,7 @@ def _screen(sample: Sample, deciding: Findings, model: Model, settings: JudgingS
             "banned_materials": materials,
             "banned_share": share,
             "could_have_missed": None if missed is None or len(deciding) == 1 else _rounded(missed),
-            "hits": [_hit(sample, int(index), model) for index in hits[:MOST_HITS_LISTED]],
+            "hits": [describe_hit(sample, int(index), model) for index in hits[:MOST_HITS_LISTED]],
             "rule": Rule(
                 description=_BY_MAJORITY if by_majority else _BY_CHANCE,
                 false_alarm_rate=settings.false_alarm_rate,
@@ -154,7 +154,7 @@ def _screen(sample: Sample, deciding: Findings, model: Model, settings: JudgingS
     )
 
 
-def _hit(sample: Sample, index: int, model: Model) -> Hit:
+def describe_hit(sample: Sample, index: int, model: Model) -> Hit:
     run, row = sample.locate(index)
     positions = run.spectra.positions
     return Hit(

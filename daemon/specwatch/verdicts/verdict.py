@@ -121,6 +121,8 @@ class Verdict(Record):
     """The other repeats or maps of the sample, whose spectra are in the counts."""
     replaces: str | None = None
     """The id of the earlier verdict on this file."""
+    control: Literal["passed", "failed"] | None = None
+    """Set if the file is the folder's control sample."""
     simulated: bool = False
     """The model or the spectra are simulated."""
     format: str | None = None

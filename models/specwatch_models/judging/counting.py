@@ -6,8 +6,9 @@ import numpy as np
 
 from specwatch_drivers.spectra import Floats
 
-# Evidence is counted in steps of this size. One hit gives at most _STRONGEST, and a sum is resolved up to _CELLS steps.
-_STEP, _STRONGEST, _CELLS = 0.05, 12.0, 2048
+_STEP = 0.05  # in which evidence is counted
+# No library vouches for its tail further out, so one hit gives no more evidence than this.
+_STRONGEST = 6.0
 _LEAST_CHANCE = 1e-9
 
 
@@ -31,7 +32,7 @@ def chance_of_hits(commonness: Floats, expected: Floats, dispersions: Floats) ->
     which is about the log likelihood ratio for a few banned particles. Each source gives `expected` false hits,
     times a factor that varies by sample, and their commonness is at worst even from 0 to `expected`.
     """
-    observed = int(np.minimum(np.log1p(1 / np.maximum(commonness, 1e-300)), _STRONGEST).sum() / _STEP + 0.5)
+    observed = int(np.rint(np.minimum(np.log1p(1 / np.maximum(commonness, 1e-300)), _STRONGEST) / _STEP).sum())
     if observed == 0:
         return 1.0
     sources = expected > 1e-6 * expected.max()
@@ -41,8 +42,9 @@ def chance_of_hits(commonness: Floats, expected: Floats, dispersions: Floats) ->
     stronger = np.minimum(edges, expected)
     counts = -np.diff(stronger, append=0, prepend=stronger[:, :1])
     # The sum is compound negative binomial, whose generating function is a product over the sources.
-    generating = np.log1p(dispersions * (stronger[:, :1] - np.fft.rfft(counts, _CELLS))) / dispersions
-    chances = np.fft.irfft(np.exp(-generating.sum(axis=0)), _CELLS)
+    cells = 2048 if stronger[:, 0].sum() < 20 else 16384  # so that no likely sum wraps round
+    generating = np.log1p(dispersions * (stronger[:, :1] - np.fft.rfft(counts, cells))) / dispersions
+    chances = np.fft.irfft(np.exp(-generating.sum(axis=0)), cells)
     return float(np.clip(chances[observed:].sum(), _LEAST_CHANCE, 1))
 
 

@@ -107,7 +107,7 @@ def _tail_rates(margins: Floats, weights: Floats, total: float) -> tuple[Floats,
     scale = max(float(np.average(margins[:tail], weights=weights[:tail])) - start, 0.05)
     beyond = weights[:tail].sum() / total * (1 + np.maximum(MARGINS - start, 0) / (tail * scale)) ** -tail
     counted = np.concatenate([[0], np.cumsum(weights)])[np.searchsorted(-margins, -MARGINS, side="right")] / total
-    return np.where(MARGINS < start, counted, beyond), max(tail, int(np.count_nonzero(margins > 0)))
+    return np.where(start > MARGINS, counted, beyond), max(tail, int(np.count_nonzero(margins > 0)))
 
 
 def _dispersion(counts: Floats, sizes: Floats) -> float:

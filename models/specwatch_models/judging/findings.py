@@ -64,9 +64,11 @@ def examine(model: Model, y: Floats, valid: Mask, permitted: Collection[str] = (
     count = len(y)
     # A wild spectrum may overflow. It then fails the comparisons below, and stays unjudged.
     with np.errstate(all="ignore"):
+        # Before the transfer, which would give a flat or saturated spectrum a shape.
+        signal = (model.transfer and model.transfer.signal) or model.signal
+        faults = np.where(valid, signal.faults(y), IMPOSSIBLE).astype(np.uint8)
         if model.transfer is not None:
             y = model.transfer.apply(y)
-        faults = np.where(valid, model.signal.faults(y), IMPOSSIBLE).astype(np.uint8)
         codes, looks_banned = np.zeros(count, np.intp), np.zeros(count, bool)
         margins, class_margins, values = np.zeros(count), np.zeros((count, 0)), np.zeros((count, 0))
         if isinstance(model.predictor, Classifier):

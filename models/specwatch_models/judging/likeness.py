@@ -6,56 +6,66 @@ It looks at the spectrum itself, not at the recipe's features, which may have di
 from collections.abc import Sequence
 
 import numpy as np
+from pydantic import Field
 
 from specwatch_drivers.spectra import Floats, Integers
 from specwatch_models.preprocessing.baseline import Detrend
 from specwatch_models.preprocessing.components import principal_axes
+from specwatch_models.preprocessing.savitzky_golay import SavitzkyGolay
 from specwatch_models.preprocessing.step import divide_rows
 from specwatch_models.stored import Array, Stored
 
 _MOST_COMPONENTS = 24
 _SAMPLES_PER_COMPONENT = 4
+_SLOPE_WINDOW = 0.02  # of the axis
 # A class's own spread counts as much as that of all classes once it has this many spectra.
 _PRIOR_SPECTRA = 30
 _PRIOR_SAMPLES = 2
+# Stray library spectra may stretch a limit to three times the usual distance, and no further.
+_WIDEST_REACH = 1.1
 # Spectra this many times weaker or stronger than any in the library are in other units, or of something else.
 _STRENGTH_FACTOR = 2.5
 
 
 class ShapeSpace(Stored):
-    """Principal components of the library's spectra, each detrended and of length 1, and each class's cloud."""
+    """One view of the library: principal components of its spectra, each of length 1, and each class's cloud."""
 
-    detrend: Detrend
+    step: Detrend | SavitzkyGolay = Field(discriminator="step")
     mean: Array  # (points,)
     loadings: Array  # (points, components)
     centres: Array  # (classes, components)
     whiteners: Array  # (classes, components, components)
 
-    def measure(self, y: Floats, codes: Integers) -> tuple[Floats, Floats]:
-        """Give (spectra, 2) logarithms of the residual and the Mahalanobis distance, and each one's strength."""
-        shapes, strength = _shapes(self.detrend, y)
-        shapes -= self.mean
-        scores = shapes @ self.loadings
-        shapes -= scores @ self.loadings.T
+    def measure(self, shapes: Floats, codes: Integers) -> Floats:
+        """(spectra, 2) logarithms of the residual, and of the Mahalanobis distance from the class."""
+        residuals = shapes - self.mean
+        scores = residuals @ self.loadings
+        residuals -= scores @ self.loadings.T
         whitened = np.einsum("ijk,ik->ij", self.whiteners[codes], scores - self.centres[codes])
-        squares = np.column_stack([np.einsum("ij,ij->i", part, part) for part in (shapes, whitened)])
-        return 0.5 * np.log(squares + 1e-10), strength
+        squares = np.column_stack([np.einsum("ij,ij->i", part, part) for part in (residuals, whitened)])
+        return 0.5 * np.log(squares + 1e-10)
 
 
 class Likeness(Stored):
-    space: ShapeSpace
-    limits: Array  # (classes, 2) logarithms, as from `measure`
+    # The detrended spectrum shows foreign broad bands, and its slope the narrow ones that a baseline would hide.
+    spaces: tuple[ShapeSpace, ...]
+    limits: Array  # (classes, 2 × spaces) logarithms, as from `measure`
     strength_range: tuple[float, float]
     level_range: tuple[float, float]
     # The share of the library's own spectra that lie past the limits when their sample is held out.
     unlike_rate: float
 
+    def measure(self, y: Floats, codes: Integers) -> tuple[Floats, Floats]:
+        """Give (spectra, measures) to compare with `limits`, and each spectrum's strength."""
+        views = [_shapes(space.step, y) for space in self.spaces]
+        measures = [space.measure(shapes, codes) for space, (shapes, _) in zip(self.spaces, views, strict=True)]
+        return np.hstack(measures), views[0][1]
+
     def distances(self, y: Floats, codes: Integers) -> Floats:
         """Each spectrum's distance from the class that it was given. Above 1 it is unlike the library."""
-        measures, strength = self.space.measure(y, codes)
+        measures, strength = self.measure(y, codes)
         distance = np.exp((measures - self.limits[codes]).max(axis=1))
-        weakest, strongest = self.strength_range
-        low, high = self.level_range
+        (weakest, strongest), (low, high) = self.strength_range, self.level_range
         outside = np.maximum(np.abs(y.mean(axis=1) - (low + high) / 2) / ((high - low) / 2), strength / strongest)
         outside = np.maximum(outside, weakest / (strength + 1e-30))
         # Wrong units are no near miss, however little they pass these wide limits.
@@ -74,43 +84,60 @@ def fit_likeness(
 ) -> Likeness:
     """Set the limits from `held_out`: for each fold, its rows and the classes that they were given there."""
     classes = int(codes.max()) + 1
-    detrend = Detrend().fit(x, y)
-    shapes, strength = _shapes(detrend, y)
     independent = len(y) if of_maps else np.unique(samples).size
     components = int(np.clip(independent // _SAMPLES_PER_COMPONENT, 1, min(_MOST_COMPONENTS, max(1, x.size // 4))))
+    steps: list[Detrend | SavitzkyGolay] = [Detrend().fit(x, y)]
+    if x.size >= 20:
+        window = int(np.clip(_SLOPE_WINDOW * x.size, 7, 200)) | 1
+        steps.append(SavitzkyGolay(window=window, derivative=1).fit(x, y))
 
-    parts = []
+    folds = []
     for rows, given in held_out:
-        kept = np.ones(len(y), bool)
-        kept[rows] = False
-        space = _fit_space(detrend, shapes[kept], codes[kept], weights[kept], classes, components)
+        kept = np.delete(np.arange(len(y)), rows)
         # A class that the fold never saw shows how foreign material behaves, not how the library's does.
         known = np.isin(codes[rows], codes[kept])
-        parts.append((space.measure(y[rows[known]], given[known])[0], given[known], rows[known]))
-    measures, given, rows = (np.concatenate(part) for part in zip(*parts, strict=True))
+        folds.append((kept, rows[known], given[known]))
+    tested, named = (np.concatenate([fold[part] for fold in folds]) for part in (1, 2))
+
+    spaces, measured = [], []
+    for step in steps:
+        shapes = _shapes(step, y)[0]
+        spaces.append(_fit_space(step, shapes, codes, weights, classes, components))
+        measured.append(
+            np.vstack(
+                [
+                    _fit_space(step, shapes[kept], codes[kept], weights[kept], classes, components).measure(
+                        shapes[rows], given
+                    )
+                    for kept, rows, given in folds
+                ]
+            )
+        )
+    measures = np.hstack(measured)
     limits = np.column_stack(
-        [_limits(column, given, samples[rows], weights[rows], classes, of_maps) for column in measures.T]
+        [_limits(column, named, samples[tested], weights[tested], classes, of_maps) for column in measures.T]
     )
 
-    level = y.mean(axis=1)
+    level, strength = y.mean(axis=1), _shapes(steps[0], y)[1]
     slack = max(float(np.ptp(level)), 2 * float(np.median(strength)), 1e-12)
     return Likeness(
-        space=_fit_space(detrend, shapes, codes, weights, classes, components),
+        spaces=tuple(spaces),
         limits=limits.astype(np.float32),
         strength_range=(float(strength.min()) / _STRENGTH_FACTOR, float(strength.max()) * _STRENGTH_FACTOR + 1e-12),
         level_range=(float(level.min()) - slack, float(level.max()) + slack),
-        unlike_rate=float(np.average((measures > limits[given]).any(axis=1), weights=weights[rows])),
+        unlike_rate=float(np.average((measures > limits[named]).any(axis=1), weights=weights[tested])),
     )
 
 
-def _shapes(detrend: Detrend, y: Floats) -> tuple[Floats, Floats]:
-    detrended = detrend.apply(y.astype(np.float32, copy=False))
-    length = np.sqrt(np.einsum("ij,ij->i", detrended, detrended))
-    return divide_rows(detrended, length), length / np.sqrt(y.shape[1])
+def _shapes(step: Detrend | SavitzkyGolay, y: Floats) -> tuple[Floats, Floats]:
+    """The treated spectra at length 1, and their root mean square before that."""
+    treated = step.apply(y.astype(np.float32, copy=False))
+    length = np.sqrt(np.einsum("ij,ij->i", treated, treated))
+    return divide_rows(treated, length), length / np.sqrt(y.shape[1])
 
 
 def _fit_space(
-    detrend: Detrend, shapes: Floats, codes: Integers, weights: Floats, classes: int, components: int
+    step: Detrend | SavitzkyGolay, shapes: Floats, codes: Integers, weights: Floats, classes: int, components: int
 ) -> ShapeSpace:
     mean = np.average(shapes, axis=0, weights=weights).astype(np.float32)
     # Rare classes weigh more, so that the components describe them too.
@@ -134,7 +161,7 @@ def _fit_space(
     covariances = (scatters + _PRIOR_SPECTRA * pooled) / (freedom + _PRIOR_SPECTRA)[:, None, None]
     whiteners = np.linalg.inv(np.linalg.cholesky(covariances))
     return ShapeSpace(
-        detrend=detrend,
+        step=step,
         mean=mean,
         loadings=loadings,
         centres=centres.astype(np.float32),
@@ -157,9 +184,11 @@ def _limits(values: Floats, given: Integers, samples: Integers, weights: Floats,
     excess = values - middles[given]
 
     def reach(rows: Integers | slice, seen: int) -> float:
-        spread = max((quantile(excess, 0.9, rows) - quantile(excess, 0.5, rows)) / 1.28, 0.05)
-        usual = spread * (2.8 + 12 / seen)
-        return float(np.clip(quantile(excess, 0.997, rows), usual, usual * (2.5 if of_maps else 1.1)))
+        spread = max((quantile(excess, 0.75, rows) - quantile(excess, 0.25, rows)) / 1.35, 0.05)
+        usual = spread * (2.4 + 12 / seen)
+        # A map may have a few odd points, so its limit follows the tail. A lone spectrum gets no such benefit.
+        widest = 4 * usual if of_maps else max(usual, min(2 * usual, _WIDEST_REACH))
+        return float(np.clip(quantile(excess, 0.998, rows), usual, widest))
 
     reaches = np.full(classes, reach(slice(None), len(values) if of_maps else np.unique(samples).size))
     for code, rows in enumerate(members):

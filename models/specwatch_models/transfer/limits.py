@@ -29,8 +29,8 @@ def likeness_allowances(
     likeness: Likeness, first: Floats, first_codes: Integers, moved: Floats, moved_codes: Integers
 ) -> tuple[float, float]:
     """From spectra of the same samples, moved by transfers that were fitted without them."""
-    before = np.exp(2 * likeness.space.measure(first, first_codes)[0])
-    after = np.exp(2 * likeness.space.measure(moved, moved_codes)[0])
+    before = np.exp(2 * likeness.measure(first, first_codes)[0])
+    after = np.exp(2 * likeness.measure(moved, moved_codes)[0])
     residual, distance = _REACH * np.sqrt(np.maximum(np.median(after, axis=0) - np.median(before, axis=0), 0))
     return float(residual), float(distance)
 
