@@ -180,6 +180,14 @@ def test_an_empty_cell_is_missing_and_never_zero():
     assert np.isnan(run.y[0, 30]) and np.isnan(run.y).sum() == 1
 
 
+@pytest.mark.parametrize("shift", [500, 1000])
+def test_headings_with_thousands_separators(shift):
+    rows = list(wide_rows())
+    rows[0][2:] = (f"{x + shift:,.0f}" for x in X)
+    for data in (xlsx(a=rows), delimited(rows, "\t").encode()):
+        assert np.array_equal(read_bytes(data, "a")[0].x, X + shift)
+
+
 def test_a_quoted_cell_may_hold_separators_and_line_breaks():
     (run,) = read_text(delimited(wide_rows(ids=('"a, ""b"""', '"two\nlines"', "c"))))
     assert run.sample_ids == ('a, "b"', "two lines", "c") and np.array_equal(run.y, THREE)

@@ -55,7 +55,7 @@ class HeadingAxis:
     unit: XUnit
 
 
-def heading_axis(cells: list[str]) -> HeadingAxis | None:
+def heading_axis(cells: list[str], values_decimal: str = ".") -> HeadingAxis | None:
     """The run of headings that are numbers with the same words around them, if they make an axis."""
     if len(cells) < FEWEST_POINTS:
         return None
@@ -73,10 +73,11 @@ def heading_axis(cells: list[str]) -> HeadingAxis | None:
     texts = [found.get(column, "") for column in columns]
     decimal = find_decimal(texts, ";")
     x = np.array([parse_number(text, decimal) for text in texts], dtype=float)
-    # Headings have no units to settle `1,000`, but they have an order: 996, 998, 1,000.
+    # `1,000` is a thousand if it follows 998, or if the values under it have the other decimal mark.
     if all(_WHOLE.fullmatch(text) for text in texts):
         grouped = np.array([re.sub("[.,]", "", text) for text in texts], dtype=float)
-        x = grouped if is_axis(grouped) and is_even(grouped) and not (is_axis(x) and is_even(x)) else x
+        if is_axis(grouped) and (decimal != values_decimal or not (is_axis(x) and is_even(x))):
+            x = grouped
     known = x[np.isfinite(x)]
     # Some programs sort headings as text: 1000, 1002, ... 998.
     in_text_order = known.size > 20 and list(found.values()) == sorted(set(found.values()))

@@ -80,7 +80,7 @@ def _find_heading(table: Table, start: int | None) -> tuple[int, HeadingAxis] | 
     for row, following in pairwise([*table.top_rows(), None]):
         if row is None or (start is not None and row > start):
             break
-        axis = heading_axis(table.cells(row))
+        axis = heading_axis(table.cells(row), table.dialect.decimal)
         below = width or (0 if following is None else sum(map(looks_like_number, table.cells(following))))
         if axis is None or 2 * len(axis.columns) < below:
             continue

@@ -66,7 +66,10 @@ def _column_number(letters: bytes) -> int:
 def _table(rows: Sequence[Sequence[object]], sheet: str | None) -> Table:
     # Numbers that were pasted as text keep the decimal mark of their source.
     texts = [cell for row in rows[:: max(1, len(rows) // 20)] for cell in row[:100] if isinstance(cell, str)]
-    commas = find_decimal(texts, ";") == ","
+    try:
+        commas = find_decimal(texts, "\t") == ","
+    except ReadError:
+        commas = False  # cells like `1,100` stay as they are, for the headings or the error to deal with
     text = io.StringIO()
     csv.writer(text, delimiter="\t", lineterminator="\n").writerows([_cell(c, commas) for c in row] for row in rows)
     return Table(text.getvalue().split("\n"), Dialect("\t"), sheet)
