@@ -188,6 +188,12 @@ def test_headings_with_thousands_separators(shift):
         assert np.array_equal(read_bytes(data, "a")[0].x, X + shift)
 
 
+def test_headings_may_keep_their_decimal_points_above_decimal_commas():
+    rows = list(wide_rows())
+    rows[0][2:] = (f"{x + 0.125}" for x in X)
+    assert np.array_equal(read_text(delimited(rows, ";", ","))[0].x, X + 0.125)
+
+
 def test_a_quoted_cell_may_hold_separators_and_line_breaks():
     (run,) = read_text(delimited(wide_rows(ids=('"a, ""b"""', '"two\nlines"', "c"))))
     assert run.sample_ids == ('a, "b"', "two lines", "c") and np.array_equal(run.y, THREE)

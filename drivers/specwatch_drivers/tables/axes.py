@@ -18,7 +18,8 @@ _LARGEST_OVERLAP = 0.05
 _MOST_TIES = 0.3
 # `1100`, `1100,5`, `1100 nm`, `X1100.5`, `nm_1100`
 _HEADING = re.compile(r"([^\W\d][^\d.,]{0,15}\.?|)(\d(?:[\d.,'’ \xa0\u202f]{0,30}\d)?(?:[eE][+-]?\d{1,3})?)(.{0,16})")
-_WHOLE = re.compile(r"[0-9]{1,3}([.,][0-9]{3})?")
+# Whole x values stay below 60,000, so `899.327` has decimals.
+_WHOLE = re.compile(r"[0-9]{1,3}|[1-5]?[0-9][.,][0-9]{3}")
 
 
 def points_out_of_order(x: Floats) -> int:
