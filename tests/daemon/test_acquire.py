@@ -143,6 +143,7 @@ def test_a_measurement_outlives_its_folder(bench, acquire, tmp_path):
     [
         ((), 2, "--sample"),
         (("--sample", " ", "-o", "exports"), 2, "sample id"),
+        ((*SAMPLE, "--scans", "0"), 2, "--scans"),
         ((*SAMPLE, "--step", "3"), 2, "divide"),
         ((*SAMPLE, "--reply-seconds", "nan"), 2, "--reply-seconds"),
         (("--sample", "s", "-o", "no/such"), 1, "no folder"),

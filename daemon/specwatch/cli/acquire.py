@@ -37,7 +37,7 @@ def acquire(
     step: Annotated[float, typer.Option(metavar="NM", help="Between two points.")] = 1,
     sample: Annotated[str | None, typer.Option(metavar="ID", help="Leave it out to take only a blank.")] = None,
     folder: Annotated[Path | None, typer.Option("--output", "-o", metavar="FOLDER", help="The export folder.")] = None,
-    scans: Annotated[int, typer.Option(min=1, max=100, help="How many repeats to measure.")] = 1,
+    scans: Annotated[int, typer.Option(metavar="N", help="How many repeats to measure, up to 100.")] = 1,
     take_blank: Annotated[
         bool | None,
         typer.Option(
@@ -47,7 +47,9 @@ def acquire(
     ] = None,
     blank_file: Annotated[Path | None, typer.Option(metavar="FILE", help="Keep the blank in this file.")] = None,
     blank_hours: Annotated[float, typer.Option(metavar="H", help="How long a blank holds.")] = 24,
-    model: Annotated[Path | None, typer.Option("--model", help="Print this model's verdict too.")] = None,
+    model: Annotated[
+        Path | None, typer.Option("--model", metavar="MODEL", help="Print this model's verdict too.")
+    ] = None,
     reply_seconds: Annotated[float, typer.Option(metavar="S", help="How long to wait for a reply.")] = 5,
     trace_file: Annotated[
         Path | None, typer.Option("--trace", metavar="FILE", help="Record the line's bytes, for a bug report.")
@@ -57,6 +59,8 @@ def acquire(
     """Measure a sample over a serial line, into the export folder. No driver has met real hardware yet."""
     if (sample is None) != (folder is None) or (sample is None and (model or not take_blank)):
         raise typer.BadParameter("give --sample and -o, or --blank to take only a blank")
+    if not 1 <= scans <= 100:
+        raise typer.BadParameter("--scans lies between 1 and 100")
     if take_blank is False and blank_file:
         raise typer.BadParameter("give --no-blank or --blank-file, not both")
     if not (0 < blank_hours <= _LONGEST and 0 < reply_seconds <= _LONGEST):
