@@ -13,16 +13,18 @@ Kernel = Literal["rbf", "matern"]
 
 
 def squared_distances(first: Floats, second: Floats) -> Floats:
-    squares = np.einsum("ij,ij->i", first, first)[:, None] + np.einsum("ij,ij->i", second, second)
-    return np.maximum(squares - 2 * first @ second.T, 0)
+    squares: Floats = np.einsum("ij,ij->i", first, first)[:, None] + np.einsum("ij,ij->i", second, second)
+    squares -= 2 * (first @ second.T)
+    return np.maximum(squares, 0, out=squares)
 
 
 def kernel_values(kernel: Kernel, gamma: float, squares: Floats) -> Floats:
     """Similarity at these squared distances. `matern` is Matérn's kernel of smoothness 3/2."""
-    if kernel == "rbf":
-        return np.exp(-gamma * squares)
-    distances = np.sqrt(gamma * squares)
-    return (1 + distances) * np.exp(-distances)
+    exponents = gamma * squares if kernel == "rbf" else np.sqrt(gamma * squares)
+    values: Floats = np.exp(-exponents)
+    if kernel == "matern":
+        values *= 1 + exponents
+    return values
 
 
 class Curve(Stored):

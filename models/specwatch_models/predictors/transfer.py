@@ -22,8 +22,8 @@ class Transfer(Stored):
     corrections: Array  # (patterns, points)
     # For the second instrument's own spectra: a flat or saturated one no longer looks so once it is moved.
     signal: SignalLimits | None = None
-    # What remains of the instruments' difference in each measure of likeness, to add to its limits in quadrature.
-    allowances: tuple[float, float] = (0, 0)
+    # By how much each limit of likeness was widened for what remains of the instruments' difference.
+    allowances: tuple[float, ...] = ()
 
     def apply(self, y: Floats) -> Floats:
         """(spectra, points) on the model's grid, as the library's instrument would have measured them."""

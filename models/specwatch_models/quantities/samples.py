@@ -33,6 +33,8 @@ def one_row_a_sample(library: Library, spread: float | None = None) -> Library:
 
     `spread` is the targets' usual standard deviation, where this library is too small to show it.
     """
+    if (huge := np.abs(targets_of(library)) > 1e30).any():
+        raise LibraryError(f"the value is too large to be a measurement in {some_of(library.sources[huge])}")
     tolerance = _AGREEMENT * (spread or float(targets_of(library).std()))
     library = _merge(library, tolerance, "rows with one sample_id")
     first_with: dict[bytes, str] = {}
@@ -57,8 +59,6 @@ def check_calibration(samples: Library, target: str) -> None:
             f"{samples.name} has {len(samples):,} samples of {samples.y.shape[1]:,} points, and the limit is "
             f"{MOST_SAMPLES:,} samples or {MOST_NUMBERS:,} numbers: use fewer, or an [axis] with a wider step"
         )
-    if (huge := np.abs(targets) > 1e30).any():
-        raise LibraryError(f'"{target}" is too large to be a measurement in {some_of(samples.sources[huge])}')
     if (values := np.unique(targets)).size < 3:
         raise LibraryError(
             f'"{target}" is {" or ".join(f"{value:g}" for value in values)} for every sample, so it cannot be '

@@ -187,7 +187,7 @@ def _choice_tables(learned: Learned) -> tuple[Table, ...]:
         (
             f"{member['weight']:.0%}",
             member["pretreatment"],
-            "{:g}-{:g} {}".format(*member["range"], symbol).rstrip(),
+            "-".join(f"{end:g}" for end in member["range"]) + f" {symbol}".rstrip(),
             _KERNEL_NAMES[member["kernel"]],
         )
         for member in choices["heaviest"]

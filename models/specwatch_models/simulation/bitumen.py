@@ -47,7 +47,7 @@ def simulate_bitumen(samples: int = 29, *, repeats: int = 3, seed: int = 0) -> L
     pure = np.array([absorption(bands, x) for bands in (*_FRACTIONS.values(), _OXIDATION)])
     y = np.repeat(np.column_stack([shares, oxidation]) @ pure, repeats, axis=0)
     # Contact with the crystal, the baseline and the air differ from one coating to the next.
-    contact, offset, tilt, air = random.normal(0, [[0.04], [0.002], [0.002], [1]], (4, len(y)))[..., None]
+    contact, offset, tilt, air = random.normal(0, [0.04, 0.002, 0.002, 1.0], (len(y), 4)).T[..., None]
     y = y * (1 + contact) + offset + tilt * (x - x.mean()) / np.ptp(x) + air * absorption(_CARBON_DIOXIDE, x)
     sample_ids = np.repeat([f"simulated bitumen {number + 1}" for number in range(samples)], repeats)
     return Library(

@@ -27,17 +27,17 @@ def second_signal_limits(model: Model, first: Floats, second: Floats) -> SignalL
 
 def likeness_allowances(
     likeness: Likeness, first: Floats, first_codes: Integers, moved: Floats, moved_codes: Integers
-) -> tuple[float, float]:
-    """From spectra of the same samples, moved by transfers that were fitted without them."""
-    before = np.exp(2 * likeness.measure(first, first_codes)[0])
-    after = np.exp(2 * likeness.measure(moved, moved_codes)[0])
-    residual, distance = _REACH * np.sqrt(np.maximum(np.median(after, axis=0) - np.median(before, axis=0), 0))
-    return float(residual), float(distance)
+) -> tuple[float, ...]:
+    """A factor for each limit, from spectra of the same samples, moved by transfers that were fitted without them."""
+    before, after = (
+        np.median(np.exp(2 * (likeness.measure(y, codes)[0] - likeness.limits[codes])), axis=0)
+        for y, codes in ((first, first_codes), (moved, moved_codes))
+    )
+    return tuple(np.sqrt(1 + _REACH**2 * np.maximum(after - before, 0)).tolist())
 
 
-def widen_likeness(likeness: Likeness, allowances: tuple[float, float]) -> Likeness:
-    limits = np.log(np.hypot(np.exp(likeness.limits), allowances))
-    return likeness.model_copy(update={"limits": limits.astype(np.float32)})
+def widen_likeness(likeness: Likeness, allowances: tuple[float, ...]) -> Likeness:
+    return likeness.model_copy(update={"limits": (likeness.limits + np.log(allowances or 1)).astype(np.float32)})
 
 
 def keep_transfer(parent: Model, model: Model) -> Model:

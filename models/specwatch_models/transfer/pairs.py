@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from specwatch_drivers.errors import SpecwatchError
 from specwatch_drivers.spectra import Floats, Integers
@@ -16,7 +17,6 @@ from specwatch_models.transfer.standardising import bands
 
 FEWEST_PAIRS = 4
 MOST_PAIRS = 500
-_STRAY = 4  # times the usual remainder
 
 
 class TransferError(SpecwatchError):
@@ -57,21 +57,14 @@ def pair_samples(first: Library, second: Library) -> Pairs:
         notes += (f"Samples that only one instrument measured are left out: {some_of(lone)}.",)
     pairs = Pairs(shared, _side(first, first_ids, shared), _side(second, second_ids, shared), notes)
     _check_alike(pairs)
-    return pairs
-
-
-def check_no_mix_up(pairs: Pairs, moved: Floats) -> None:
-    """`moved` are the second instrument's means, each after a transfer that was fitted without it."""
-    squares = squared_distances(bands(moved), bands(pairs.first.means))
-    own = np.diag(squares)
-    nearest = squares.argmin(axis=1)
-    strays = np.flatnonzero((own > _STRAY**2 * np.median(own)) & (own > 4 * squares.min(axis=1)))
-    if strays.size:
-        cases = (f"{pairs.sample_ids[at]} looks like {pairs.sample_ids[nearest[at]]}" for at in strays)
-        raise TransferError(
-            f"some samples of {pairs.second.name} are not those of the same id in {pairs.first.name}: "
-            f"{some_of(cases)}. Correct their ids, or leave them out"
-        )
+    if not (strays := _mix_ups(pairs)):
+        return pairs
+    fault = f"samples of {second.name} do not match those of the same id in {first.name}"
+    kept = np.setdiff1d(shared, list(strays))
+    if kept.size < max(FEWEST_PAIRS, 2 * len(strays)):
+        raise TransferError(f"too many {fault}: {some_of(strays.values())}. Check their ids")
+    notes += (f"Some {fault}, and are left out: {some_of(strays.values())}. Check their ids.",)
+    return Pairs(kept, _side(first, first_ids, kept), _side(second, second_ids, kept), notes)
 
 
 def _side(library: Library, sample_ids: Texts, shared: Texts) -> Side:
@@ -93,3 +86,19 @@ def _check_alike(pairs: Pairs) -> None:
             f"the spectra of {second.name} do not have the bands of those of {first.name}. If its files state no "
             "units, give them with --x-unit and --y-unit"
         )
+
+
+def _mix_ups(pairs: Pairs) -> dict[str, str]:
+    """Centred and scaled, the two sets lie alike whatever their ids say, so the right matching shows."""
+    first, second = (bands(side.means - side.means.mean(axis=0)) for side in (pairs.first, pairs.second))
+    first, second = (each / (np.linalg.norm(each) or 1) for each in (first, second))
+    squares = squared_distances(second, first)
+    rows, matches = linear_sum_assignment(squares)
+    own, best = np.diag(squares), squares[rows, matches]
+    swapped = own > np.maximum(4 * best, 9 * np.median(best))
+    unrelated = own > np.maximum(16 * np.median(best), np.square([first, second]).sum(axis=(0, 2)) / 2)
+    ids = pairs.sample_ids
+    return {
+        ids[at]: f"{ids[at]} looks like {ids[matches[at]]}" if swapped[at] else ids[at]
+        for at in np.flatnonzero(swapped | unrelated)
+    }

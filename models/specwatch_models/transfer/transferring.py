@@ -18,7 +18,7 @@ from specwatch_models.training.preparation import as_model_sees, on_grid
 from specwatch_models.training.result import Training
 from specwatch_models.transfer.assessment import Trial, assess_transfer
 from specwatch_models.transfer.limits import likeness_allowances, second_signal_limits, widen_likeness
-from specwatch_models.transfer.pairs import Pairs, TransferError, check_no_mix_up, pair_samples
+from specwatch_models.transfer.pairs import Pairs, TransferError, pair_samples
 from specwatch_models.transfer.standardising import choose_transfer
 
 _FOLDS = 10
@@ -44,15 +44,13 @@ def transfer_model(
         )
     with threadpool_limits(1):
         moved_means, moved = _hold_out(parent, pairs, progress)
-        check_no_mix_up(pairs, moved_means)
         transfer, flexibility = choose_transfer(pairs.second.means, pairs.first.means, partial(_answers, parent))
 
     codes = _examine(parent, moved).codes
     added = likeness_allowances(parent.likeness, pairs.first.y, on_first.codes, moved, codes)
-    earlier = parent.transfer.allowances if parent.transfer else (0, 0)
     checks = {
         "signal": second_signal_limits(parent, pairs.first.y, pairs.second.y),
-        "allowances": tuple(np.hypot(added, earlier).tolist()),
+        "allowances": tuple(np.multiply(added, parent.transfer.allowances if parent.transfer else 1).tolist()),
     }
     predictor = parent.predictor
     if isinstance(predictor, Quantifier):

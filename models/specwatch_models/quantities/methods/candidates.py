@@ -1,6 +1,7 @@
 """The models that `auto` weighs: each pretreatment, on each stretch of the axis, with each kernel."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -41,13 +42,13 @@ class Candidate:
     window: slice
     prior: float  # a logarithm: a narrow stretch has many rivals, and so must show more
 
-    @property
+    @cached_property
     def factors(self) -> Floats:
         """For each feature of the window, what gives the library a total variance of 1."""
         deviations = self.view.deviations[self.window]
         if self.form == "scaled":
-            return 1 / (deviations * np.sqrt(deviations.size))
-        return np.full(deviations.size, 1 / np.sqrt(deviations @ deviations))
+            return deviations.size**-0.5 / deviations
+        return np.full(deviations.size, float(deviations @ deviations) ** -0.5)
 
     @property
     def gamma(self) -> float:

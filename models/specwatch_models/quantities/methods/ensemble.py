@@ -18,7 +18,12 @@ from specwatch_drivers.spectra import Floats
 from specwatch_models.predictors.regression import Curve, Regression, Term
 from specwatch_models.quantities.methods.candidates import MATERN_HEIGHT, Candidate, View, list_candidates
 from specwatch_models.quantities.methods.fitted import Fitted, Tuning
-from specwatch_models.quantities.methods.ridge_path import RidgePaths, paths_of_features, paths_of_kernels
+from specwatch_models.quantities.methods.ridge_path import (
+    RidgePaths,
+    paths_of_features,
+    paths_of_kernels,
+    ridge_weights,
+)
 
 # (samples, candidates kept): in a larger library, heats on a part of it thin out the field.
 _HEATS = ((80, 120), (240, 24))
@@ -59,12 +64,11 @@ def fit_ensemble(x: Floats, y: Floats, targets: Floats, seed: int = 0, seconds: 
         candidates = _best(field, kept)
 
     weights = _weigh(field)
-    duals = np.einsum("mp,mps->ms", weights, field.paths.duals)
     shares = dict(zip(field.candidates, weights.sum(axis=1).tolist(), strict=True))
     members: dict[View, list[tuple[Candidate, Floats]]] = defaultdict(list)
-    for candidate, dual in zip(field.candidates, duals, strict=True):
+    for candidate, own, duals in zip(field.candidates, weights, field.paths.duals, strict=True):
         if shares[candidate]:
-            members[candidate.view].append((candidate, dual))
+            members[candidate.view].append((candidate, _coefficients(candidate, own, duals, targets)))
     views = sorted(members, key=lambda view: -sum(shares[candidate] for candidate, _ in members[view]))
     terms = {view: _term(view, members[view]) for view in views}
     explained = sum(term.values(view.features).mean() for view, term in terms.items())
@@ -133,29 +137,30 @@ def _weigh(field: _Field) -> Floats:
     return normalised
 
 
+def _coefficients(candidate: Candidate, weights: Floats, duals: Floats, targets: Floats) -> Floats:
+    """One for each landmark of a curved model, or for each feature of a straight one."""
+    if len(targets) > _LANDMARKS:
+        features, whitener = _features(candidate)
+        solution = ridge_weights(features, targets, weights)
+        if whitener is None:
+            return solution * candidate.factors
+        dual = whitener @ solution
+    else:
+        dual = weights @ duals
+    if candidate.form == "matern":
+        return MATERN_HEIGHT * dual
+    return dual @ candidate.view.features[:_LANDMARKS, candidate.window] * np.square(candidate.factors)
+
+
 def _term(view: View, members: list[tuple[Candidate, Floats]]) -> Term:
     weights, curves = np.zeros(view.centre.size), []
-    for candidate, dual in members:
-        window = candidate.window
-        if len(dual) > _LANDMARKS:
-            features, whitener = _features(candidate)
-            if whitener is None:
-                weights[window] += dual @ features * candidate.factors
-                continue
-            dual = whitener @ (dual @ features)
+    for candidate, coefficients in members:
+        start, stop = candidate.window.start, candidate.window.stop
         if candidate.form == "matern":
-            coefficients = MATERN_HEIGHT * dual
-            curves.append(
-                Curve(
-                    kernel="matern",
-                    gamma=candidate.gamma,
-                    start=window.start,
-                    stop=window.stop,
-                    coefficients=coefficients,
-                )
-            )
+            gamma = candidate.gamma
+            curves.append(Curve(kernel="matern", gamma=gamma, start=start, stop=stop, coefficients=coefficients))
         else:
-            weights[window] += dual @ view.features[:_LANDMARKS, window] * np.square(candidate.factors)
+            weights[start:stop] += coefficients
     vectors = view.features[:_LANDMARKS].astype(np.float32) if curves else None
     return Term(steps=view.steps, centre=view.centre, weights=weights, vectors=vectors, curves=tuple(curves))
 

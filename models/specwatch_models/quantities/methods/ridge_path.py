@@ -40,6 +40,17 @@ def paths_of_features(features: Floats, targets: Floats) -> RidgePaths:
     return _paths(eigenvalues[None, kept], vectors[None], targets)
 
 
+def ridge_weights(features: Floats, targets: Floats, shares: Floats) -> Floats:
+    """The regression vector of centred features, averaged over the penalties with these shares.
+
+    The duals of `paths_of_features` cannot give it: a small penalty magnifies their rounding errors.
+    """
+    eigenvalues, axes = np.linalg.eigh(features.T @ features)
+    inverses = shares @ (1 / (np.maximum(eigenvalues, 0) + PENALTIES[:, None]))
+    weights: Floats = axes @ (inverses * ((targets - targets.mean()) @ features @ axes))
+    return weights
+
+
 def _paths(eigenvalues: Floats, vectors: Floats, targets: Floats) -> RidgePaths:
     samples, penalties = len(targets), PENALTIES[:, None]
     spanned = eigenvalues > _NO_EIGENVALUE

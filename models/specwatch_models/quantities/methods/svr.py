@@ -67,9 +67,11 @@ def fit_svr(
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        errors, cut_short = np.zeros([len(values) for values in grid]), False
+        errors: Floats = np.zeros([len(values) for values in grid])
+        cut_short = False
         if errors.size > 1:
-            errors.flat, cut_short = _inner_errors(y, targets, recipe, setup, time.monotonic() + seconds)
+            found, cut_short = _inner_errors(y, targets, recipe, setup, time.monotonic() + seconds)
+            errors = found.reshape(errors.shape)
         best = [values[at] for values, at in zip(grid, np.unravel_index(errors.argmin(), errors.shape), strict=True)]
         noise, sigma_x, sigma_y, gamma, C, epsilon = best
         estimator = setup.estimator(noise, sigma_x, sigma_y)
