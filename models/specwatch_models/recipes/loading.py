@@ -27,9 +27,11 @@ def recipe_names() -> list[str]:
 
 def load_recipe(name: str | Path = "auto", settings: Iterable[str] = (), *, quantitative: bool = False) -> Recipe:
     """A recipe of ours by name, or a file. Each setting is KEY=VALUE."""
-    table = {"name": Path(name).stem, **_read(name)}
+    if not (written := _read(name)):
+        raise RecipeError(f"the recipe {name} is empty")
+    table = {"name": Path(name).stem, **written}
     needed, other = ("quantifier", "classifier") if quantitative else ("classifier", "quantifier")
-    if other in table and needed not in table and table["name"] != "auto":
+    if other in table and needed not in table and name != "auto":
         advice = "names classes, so it cannot be used with" if quantitative else "predicts a value, so it needs"
         raise RecipeError(f"the recipe {name} {advice} --target")
     for setting in settings:
@@ -53,7 +55,8 @@ def recipe_toml(recipe: Mapping[str, JsonValue]) -> str:
 
 def _toml(value: JsonValue, *, tall: bool = False) -> str:
     if isinstance(value, dict):
-        return "{ " + ", ".join(f"{key} = {_toml(item)}" for key, item in value.items()) + " }"
+        keys = sorted(value, key=lambda key: key != "step")
+        return "{ " + ", ".join(f"{key} = {_toml(value[key])}" for key in keys) + " }"
     if not isinstance(value, list):
         return json.dumps(value, ensure_ascii=False)
     if tall and any(item and isinstance(item, dict | list) for item in value):

@@ -30,7 +30,7 @@ def figures_table(study: Study) -> Table:
     mark = _OPTIMISTIC if study.optimistic or study.self_validated else ""
     # The error between permitted and banned depends on the banned classes above all.
     ban_mark = _OPTIMISTIC if study.optimistic or set(study.self_validated) & set(study.banned) else ""
-    spectra = f"{round(study.weights.sum()):,} {'simulated ' if study.library.simulated else ''}spectra"
+    spectra = f"{round(study.weights.sum()):,} spectra"
     rows = [
         ("Library", f"{spectra} of {samples:,} samples in {len(set(study.library.labels))} classes"),
         ("Validation", study.method),
@@ -47,6 +47,8 @@ def figures_table(study: Study) -> Table:
             ("Recall", with_interval(predictions.recall) + ban_mark),
             ("F1", with_interval(predictions.f1) + ban_mark),
         ]
+    if study.library.simulated:
+        rows.insert(0, ("Simulated", "wholly or in part, so these figures say nothing about real samples"))
     if study.unjudged is not None:
         rows.append(("Poor signal, or unlike the model's library", f"{percent(study.unjudged)} of {study.counted}"))
     return Table((), rows, "In brackets are 95% intervals, which allow for differences between samples.")

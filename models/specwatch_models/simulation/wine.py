@@ -10,7 +10,7 @@ BRANDS = 9
 
 # Centre and width in nm, and a usual height.
 _BANDS = {
-    "edge of the far ultraviolet": (222, 17, 2.2),
+    "edge of the far ultraviolet": (222, 17, 1.7),
     "benzoic acids": (262, 13, 0.42),
     "flavanols and tannins": (280, 12, 0.80),
     "stilbenes": (303, 13, 0.26),

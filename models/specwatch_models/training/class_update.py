@@ -40,6 +40,7 @@ def update_classes(
     parent: Model, memory: Memory, batch: Library, banned: Collection[str], *, report: bool, progress: Progress
 ) -> Training:
     assert isinstance(parent.predictor, Classifier)
+    _refuse_if_foreign(parent, batch)
     library = _join(recall_library(parent, memory), batch)
     labels, old = check_classes(library), np.arange(len(library)) < len(memory.y)
     recipe = Recipe.model_validate(parent.recipe)
@@ -82,6 +83,18 @@ def update_classes(
     final = [predictor.predict(library.y) for predictor in (parent.predictor, training.model.predictor)]
     _refuse_if_worse(trial, old & ~compared, ~old, *final)
     return training
+
+
+def _refuse_if_foreign(parent: Model, batch: Library) -> None:
+    """Learning spectra in the wrong units would widen the very limits that catch such spectra."""
+    low, high = parent.likeness.level_range
+    levels = batch.y.mean(axis=1)
+    if (outside := (levels < low) | (levels > high)).mean() > 0.5:
+        raise UpdateError(
+            f"the update is refused: {some_of(batch.sources[outside], 3)} lie around {np.median(levels[outside]):.3g}, "
+            f"far from any spectrum that {parent.name} knows. If they are in other units, give --y-unit; "
+            "otherwise train a new model on the whole library"
+        )
 
 
 def _join(known: Library, batch: Library) -> Library:

@@ -25,6 +25,8 @@ from specwatch_models.validation.study import Study
 
 # Leaving out each sample in turn takes a fit a sample; past this many spectra in all those fits it is skipped.
 MOST_LEAVE_ONE_OUT = 2_000_000
+# The time for nearest neighbours grows with the square of the spectra.
+MOST_COMPARED = 100_000
 
 
 def train_classes(
@@ -42,11 +44,13 @@ def train_classes(
     fitted = dict(zip(jobs, trial.fit(jobs, "Validating", progress), strict=True))
     classifiers = [fitted[job] for job in chosen]
 
-    comparisons = {}
-    for method in recipe.classifier.compare:
+    comparisons, notes, methods = {}, [*found.notes, *copy_notes(library)], recipe.classifier.compare
+    if methods and len(library) > MOST_COMPARED:
+        methods = ()
+        notes.append(f"With over {MOST_COMPARED:,} spectra, the comparison with other methods was skipped.")
+    for method in methods:
         name, steps = comparison_name(method, recipe), [candidate.family.steps for _, candidate in own]
         comparisons[name] = trial.compare(method, recipe, steps, f"Comparing: {name.lower()}", progress)
-    notes = [*found.notes, *copy_notes(library)]
     if recipe.validation.leave_one_out:
         if (predictions := _leave_one_out(trial, found.chosen, progress)) is None:
             notes.append("The library is too large to leave out one sample at a time, so that was skipped.")

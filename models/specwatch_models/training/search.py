@@ -62,9 +62,9 @@ def search(
     # A classifier fitted without two folds serves the inner validation of both.
     nested = recipe.validation.nested and count >= 3
     splits = [*combinations(range(count), 1), *(combinations(range(count), 2) if nested else ())]
-    deadline = None if recipe.seconds is None else time.time() + recipe.seconds
+    deadline = time.time() + (recipe.seconds or np.inf)
     jobs = [
-        (family, path, library.grid.x, y, codes, np.isin(folds, split), deadline if number else None)
+        (family, path, library.grid.x, y, codes, np.isin(folds, split), deadline, number == 0)
         for number, family in enumerate(families)
         for split in splits
     ]
@@ -114,14 +114,17 @@ def _usable_families(library: Library, recipe: Recipe) -> tuple[list[Family], li
 
 
 def _predict_along_path(
-    family: Family, path: Sequence[float], x: Floats, y: Floats, codes: Integers, held: Mask, deadline: float | None
+    family: Family,
+    path: Sequence[float],
+    x: Floats,
+    y: Floats,
+    codes: Integers,
+    held: Mask,
+    deadline: float,
+    needed: bool,
 ) -> list[Integers]:
-    """The classes given to the held-out rows at each C, as far as time allows."""
-
-    def late() -> bool:
-        return deadline is not None and time.time() > deadline
-
-    if late():
+    """The classes given to the held-out rows at each C, as far as time allows; at least at one if `needed`."""
+    if time.time() > deadline and not needed:
         return []
     known = codes[~held]
     if np.unique(known).size < 2 or not held.any():
@@ -129,16 +132,23 @@ def _predict_along_path(
     steps, features = preprocess(family.steps, x, y[~held])
     unseen = apply_steps(steps, y[held])
     if features.shape[1] > len(y) and (family.kernel == "linear" or family.gamma != "scale"):
-        # The same lengths and angles in fewer columns, so the same SVM sooner.
-        turned = np.transpose(np.linalg.qr(np.vstack([features, unseen]).T, mode="r"))
-        features, unseen = turned[: len(known)], turned[len(known) :]
+        features, unseen = np.split(_in_fewer_columns(np.vstack([features, unseen])), [len(known)])
     svc = OneVsOneSVC(family.kernel, gamma=family.gamma, warm_start=True)
     given = []
     for C in path:
-        given.append(svc.set_params(C=C).fit(features, known).predict(unseen))
-        if late():
+        svc.C = C
+        svc.fit(features, known)
+        given.append(svc.classes_[svc.machine_.predict(unseen)])
+        if time.time() > deadline:
             break
     return given
+
+
+def _in_fewer_columns(features: Floats) -> Floats:
+    """As many columns as rows, with the same distances between the rows, and so the same SVM."""
+    centred = features - features.mean(axis=0, dtype=np.float64)
+    products = centred @ centred.T
+    return np.linalg.cholesky(products + 1e-12 * (products.trace() or 1) * np.eye(len(products)))
 
 
 def _by_absent_fold(given: Sequence[Integers], splits: Sequence[tuple[int, ...]], folds: Integers) -> Integers:

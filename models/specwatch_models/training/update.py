@@ -9,6 +9,7 @@ from specwatch_models.progress import Progress, silent
 from specwatch_models.training.class_update import UpdateError, update_classes
 from specwatch_models.training.preparation import as_model_sees
 from specwatch_models.training.result import Training
+from specwatch_models.transfer.limits import keep_transfer
 
 
 def update(
@@ -33,11 +34,6 @@ def update(
         from specwatch_models.quantities.updating import update_quantity
 
         training = update_quantity(parent, memory, batch, report=report, progress=progress)
-    inherited = {
-        "lineage": (Ancestor(name=parent.name, sha256=parent.sha256, created_at=parent.created_at), *parent.lineage),
-        "transfer": parent.transfer,
-        "simulated": batch.simulated,
-        "source_x_unit": parent.source_x_unit,
-        "source_y_unit": parent.source_y_unit,
-    }
-    return replace(training, model=training.model.model_copy(update=inherited))
+    lineage = (Ancestor(name=parent.name, sha256=parent.sha256, created_at=parent.created_at), *parent.lineage)
+    model = keep_transfer(parent, training.model).model_copy(update={"lineage": lineage, "simulated": batch.simulated})
+    return replace(training, model=model)

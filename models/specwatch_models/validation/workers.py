@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
-from joblib import Parallel, delayed
+from joblib import Parallel, cpu_count, delayed
 from joblib.parallel import get_active_backend
 
 from specwatch_models.progress import Progress
@@ -18,9 +18,14 @@ def spread(
     work: Callable[..., Result], jobs: Sequence[tuple[Any, ...]], spectra: int, stage: str, progress: Progress
 ) -> Iterator[Result]:
     """`work(*job)` for each job, in order. `spectra` is about how many each job fits."""
-    workers = get_active_backend()[1] or (-1 if len(jobs) * spectra > _WORTH_WORKERS else None)
+    workers = get_active_backend()[1] or _own_workers(len(jobs), spectra)
     progress(stage, 0, len(jobs))
     parallel = Parallel(workers, return_as="generator", batch_size=1)
     for done, result in enumerate(parallel(delayed(work)(*job) for job in jobs), 1):
         progress(stage, done, len(jobs))
         yield result
+
+
+def _own_workers(jobs: int, spectra: int) -> int | None:
+    # A worker with no job would only take memory.
+    return min(jobs, cpu_count()) if jobs * spectra > _WORTH_WORKERS else None

@@ -82,6 +82,9 @@ def test_a_recipe_that_cannot_be_used_says_why(tmp_path):
     (tmp_path / "cut.toml").write_text("[classifier")
     with pytest.raises(RecipeError, match="not valid TOML"):
         load_recipe(tmp_path / "cut.toml")
+    (tmp_path / "empty.toml").touch()
+    with pytest.raises(RecipeError, match="is empty"):
+        load_recipe(tmp_path / "empty.toml")
     with pytest.raises(RecipeError, match="feed-nirm, wine-uvvis"):
         load_recipe("feed")
     with pytest.raises(RecipeError, match="cannot be used with --target"):

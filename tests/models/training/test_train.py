@@ -101,7 +101,7 @@ def test_screening_chooses_c_by_f1_and_not_by_the_error():
 
 def test_when_time_is_up_the_first_candidates_stand_and_a_note_says_so():
     training = train(make_library(), load_recipe("auto", ["seconds=1e-9", "folds=3"]), report=False)
-    assert "tried 4 of 72 candidates" in " ".join(training.assessment.notes)
+    assert "tried 1 of 90 candidates" in " ".join(training.assessment.notes)
     assert training.model.recipe["steps"][0] == {"step": "snv"}
 
 

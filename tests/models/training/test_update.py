@@ -56,6 +56,12 @@ def test_a_batch_that_spoils_a_banned_class_is_refused(parent, material, label, 
         updated(parent, batch)
 
 
+def test_a_batch_in_other_units_is_refused(parent):
+    batch = make_library(seed=1)
+    with pytest.raises(UpdateError, match="other units"):
+        updated(parent, replace(batch, y=100 * 10**-batch.y))
+
+
 def test_the_only_sample_of_a_banned_class_is_protected_too():
     first = quick_train(make_library(points=5, mapped=True).take(np.arange(65)), banned=["bone"])
     batch = make_library(("bone",), points=5, mapped=True, seed=1)
