@@ -123,7 +123,7 @@ class SmtpReceiver(Receiver):
         attachments = {part.get_filename(): part.get_payload(decode=True) for part in mail.iter_attachments()}
         if attachments and self.refuses_attachments:
             return "550 No attachments"
-        body = mail.get_body(("plain", "html")).get_content().replace("\r\n", "\n")
+        body = mail.get_body(("html", "plain")).get_content().replace("\r\n", "\n")
         self.messages.append(Received(str(mail["Subject"]), body, attachments))
         return "250 OK"
 

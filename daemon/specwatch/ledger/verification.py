@@ -10,6 +10,7 @@ from typing import Any
 
 from specwatch.ledger.chain import FIRST_HASH, INDEX_TABLES, index_rows, record_hash
 from specwatch.ledger.files import folder_paths, judged_files, known_file
+from specwatch.ledger.models import model_copy, model_history
 from specwatch.ledger.store import Ledger, LedgerError, storable
 from specwatch.ledger.verdicts import record_body
 from specwatch.verdicts.files import verdict_paths
@@ -37,6 +38,10 @@ def verify(ledger: Ledger, progress: Progress, *, files: bool = True, head: str 
         _check_records(ledger, found, progress)
         if head and not ledger.value("SELECT 1 FROM records WHERE hash = ?", (head.strip().lower(),)):
             found.faults.append(f"No record has the hash {head}: the ledger was cut or written anew.")
+    for model in {row.sha256: row for row in model_history(ledger)}.values():
+        copy = model_copy(ledger, model.sha256)
+        if not copy.exists() or _hash_of(copy) != model.sha256:
+            found.faults.append(f"The stored copy of {model.name} is missing or altered: {_shown(copy)}")
     if files:
         for name, root in folder_paths(ledger, watched_only=True).items():
             _check_folder(ledger, name, root, found, progress)
@@ -149,7 +154,12 @@ def _check_file(ledger: Ledger, export: Path, seq: int, written: bool, found: Ve
 def _is_on_record(ledger: Ledger, verdict_file: Path) -> bool:
     """One that was moved along with its export is still genuine."""
     try:
-        return bool(ledger.value("SELECT 1 FROM documents WHERE sha256 = ?", (_hash_of(verdict_file),)))
+        sha256 = _hash_of(verdict_file)
+        verdict_id = json.loads(ledger.document(sha256))["id"]
+        body = "SELECT body FROM records JOIN verdicts USING (seq) WHERE id = ?"
+        return bool(json.loads(ledger.value(body, (verdict_id,)))["json_sha256"] == sha256)
+    except (LedgerError, ValueError, LookupError, TypeError):
+        return False
     except OSError:
         return not os.path.lexists(verdict_file)
 

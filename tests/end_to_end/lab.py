@@ -1,0 +1,41 @@
+"""Simulated exports whose outcomes are beyond doubt, and shorthands for tests of the running daemon."""
+
+from benchmarks.feed_lab import feed_map, point, point_file
+from specwatch.ledger.status import read_status
+from specwatch.ledger.verdicts import Search, all_verdicts
+
+CLEAN, BANNED = point_file("Wheat"), point_file("Blood meal")
+CLEAN_MAP, BANNED_MAP = feed_map(1), feed_map(1, 30)
+
+
+def as_columns(material):
+    """Plain text, which cannot show whether it is whole."""
+    spectra = point(material)
+    return "".join(["cm-1,%R\n", *(f"{x:g},{y:.4f}\n" for x, y in zip(spectra.x, spectra.y[0], strict=True))]).encode()
+
+
+def outcome_is(outcome):
+    return lambda verdict: verdict["outcome"] == outcome
+
+
+def history(daemon, path):
+    """The outcome of each verdict that a file has had."""
+    return [row.outcome for row in all_verdicts(daemon.ledger, Search()) if row.path == path]
+
+
+def troubles(daemon):
+    return {part.kind: part.problem for part in read_status(daemon.ledger).parts if part.problem}
+
+
+def catch_up(daemon, folder=None):
+    """Wait until the daemon has dealt with all that happened so far, to show that something did not follow."""
+    folder = folder or daemon.folder
+    number = len(list(folder.glob("marker *.csv")))
+    daemon.verdict(daemon.drop(folder / f"marker {number}.csv", as_columns("Wheat")))
+    daemon.wait_for(lambda: not daemon.ledger.value("SELECT count(*) FROM outbox WHERE urgent"), "deliveries")
+
+
+def alerts_on(daemon, name):
+    """The topics of the alerts on record that name a file or sample."""
+    rows = daemon.ledger.rows("SELECT topic FROM alerts WHERE instr(text, ?) ORDER BY seq", (name,))
+    return [topic for (topic,) in rows]
