@@ -14,3 +14,18 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the real reference files are absent (../shared/data)")
     return folder
+
+
+@pytest.fixture(scope="session")
+def feed_model_path(tmp_path_factory):
+    """A small simulated screening model."""
+    from benchmarks.feed_lab import train_feed_model
+
+    return train_feed_model(tmp_path_factory.mktemp("model") / "feed.model", most_samples=3, points=40)
+
+
+@pytest.fixture(scope="session")
+def feed_model(feed_model_path):
+    from specwatch import load_model
+
+    return load_model(feed_model_path)

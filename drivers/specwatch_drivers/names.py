@@ -39,3 +39,8 @@ def repeat_set_name(name: str) -> str | None:
     """NAME for UV WinLab's repeats `NAME.Sample.Cycle1.sp`, `NAME.Sample.Cycle2.sp`...; None for other files."""
     match = _REPEAT.fullmatch(name)
     return match[1] if match else None
+
+
+def storable(text: str) -> str:
+    """A file name may hold bytes that are no UTF-8, which neither SQLite nor JSON takes."""
+    return text.encode(errors="replace").decode()

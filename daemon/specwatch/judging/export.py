@@ -10,6 +10,7 @@ from pathlib import Path
 
 from specwatch_drivers.errors import ReadError
 from specwatch_drivers.limits import MAP_BYTES, MB, require_within
+from specwatch_drivers.names import storable
 
 _LARGE = 64 * MB
 
@@ -34,7 +35,7 @@ def take_export(path: Path, spool: Path | None = None) -> Export:
             raise ReadError("it is a pipe or device, not a file")
         require_within(status.st_size, MAP_BYTES, "bytes")
         if status.st_size < _LARGE:
-            return Export.of(path.name, file.read())
+            return Export.of(storable(path.name), file.read())
         digest = hashlib.sha256()
         with tempfile.TemporaryFile(dir=spool) as copy:
             while block := file.read(4 * MB):
@@ -42,4 +43,4 @@ def take_export(path: Path, spool: Path | None = None) -> Export:
                 copy.write(block)
             copy.flush()
             data = mmap.mmap(copy.fileno(), 0, access=mmap.ACCESS_READ) if copy.tell() else b""
-        return Export(path.name, data, digest.hexdigest())
+        return Export(storable(path.name), data, digest.hexdigest())

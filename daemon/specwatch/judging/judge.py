@@ -19,6 +19,7 @@ from specwatch.verdicts.evidence import Evidence
 from specwatch.verdicts.outcomes import OUTCOMES, gravest
 from specwatch.verdicts.verdict import FileStamp, ModelStamp, SampleVerdict, Verdict
 from specwatch_drivers.errors import IncompleteFileError, NotASampleError, ReadError
+from specwatch_drivers.names import storable
 from specwatch_drivers.spectra import Origin
 from specwatch_models.model import Model
 from specwatch_models.store import load_model
@@ -48,7 +49,7 @@ def judge_files(
         return judge([take_export(path) for path in paths], model, settings, together)
     except ReadError as error:
         return Judgement(
-            tuple(unreadable(path.name, None, model, str(error)).verdicts[0] for path in paths),
+            tuple(unreadable(storable(path.name), None, model, str(error)).verdicts[0] for path in paths),
             Evidence(),
             proven_complete=False,
             incomplete=False,
@@ -146,7 +147,7 @@ def _verdicts(
     shared = {
         "outcome": outcome,
         "summary": f"[simulated] {summary}" if simulated else summary,
-        "model": ModelStamp(name=model.name, sha256=model.sha256, simulated=model.simulated),
+        "model": ModelStamp(name=storable(model.name), sha256=model.sha256, simulated=model.simulated),
         "samples": samples,
         "simulated": simulated,
         **{key: ", ".join(_distinct(getattr(o, key) for o in origins)) or None for key in _ORIGIN_KEYS},

@@ -106,6 +106,8 @@ def _tail_rates(margins: Floats, weights: Floats, total: float) -> tuple[Floats,
     start = margins[tail] if margins.size > tail else margins[-1] - 1
     scale = max(float(np.average(margins[:tail], weights=weights[:tail])) - start, 0.05)
     beyond = weights[:tail].sum() / total * (1 + np.maximum(MARGINS - start, 0) / (tail * scale)) ** -tail
+    # Far past the furthest spectrum seen, the tail thins like a normal one; `surprise` covers what is left.
+    beyond *= np.exp(-np.square(np.maximum(MARGINS - margins[0], 0) / (3 * scale)))
     counted = np.concatenate([[0], np.cumsum(weights)])[np.searchsorted(-margins, -MARGINS, side="right")] / total
     return np.where(start > MARGINS, counted, beyond), max(tail, int(np.count_nonzero(margins > 0)))
 

@@ -7,13 +7,15 @@ import numpy as np
 
 from specwatch_drivers.spectra import Floats, Integers, Mask
 from specwatch_models.judging.margins import contests
-from specwatch_models.judging.signal import IMPOSSIBLE, SOUND
+from specwatch_models.judging.signal import EMPTY, FLAT, IMPOSSIBLE, SOUND
 from specwatch_models.model import Model
 from specwatch_models.predictors.classifier import Classifier
 from specwatch_models.predictors.votes import count_votes
 
 # So far from the library, the SVMs' answer means nothing, even if it is a banned class.
 FOREIGN_DISTANCE = 2.0
+# Such spectra hold nothing that could look like anything.
+_BLANK = (IMPOSSIBLE, EMPTY, FLAT)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +83,7 @@ def examine(model: Model, y: Floats, valid: Mask, permitted: Collection[str] = (
                 against = contests(decisions, banned, allowed.size)
                 weakest = against[:, allowed].min(axis=1)
                 margins, class_margins = weakest.max(axis=0), against.max(axis=0).T
-                looks_banned = (~allowed[codes] | (margins > 0)) & valid & computed
+                looks_banned = (~allowed[codes] | (margins > 0)) & computed & ~np.isin(faults, _BLANK)
                 codes = np.where(looks_banned & allowed[codes], banned[weakest.argmax(axis=0)], codes)
         else:
             values = np.column_stack(model.predictor.predict(y))

@@ -41,10 +41,10 @@ class Baseline(_Polynomial):
     step: Literal["baseline"] = "baseline"
     order: int = Field(default=2, ge=0, le=6)
     # A fixed count, so that a spectrum's result never depends on the others in its file.
-    iterations: int = Field(default=40, ge=1, le=500)
+    iterations: int = Field(default=100, ge=1, le=500)
 
     def apply(self, y: Floats) -> Floats:
         floor = y
         for _ in range(self.iterations):
-            floor = np.minimum(floor, self._least_squares(floor))
+            floor = np.minimum(y, self._least_squares(floor))
         return y - self._least_squares(floor)

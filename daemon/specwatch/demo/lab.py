@@ -1,0 +1,107 @@
+"""A simulated lab in a folder: a library, a model, exports, and the real daemon."""
+
+import os
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from specwatch.verdicts.files import verdict_paths
+from specwatch.verdicts.verdict import Verdict
+from specwatch_drivers.errors import SpecwatchError
+from specwatch_models.library.loading import load_library
+from specwatch_models.progress import Progress
+from specwatch_models.recipes.loading import load_recipe
+from specwatch_models.simulation.feed import map_bytes, simulate_map, write_library
+from specwatch_models.simulation.ingredients import BANNED, BONE_MEAL
+from specwatch_models.training.train import train
+
+MODEL = "simulated-feed.model"
+_PATIENCE_SECONDS = 120
+_CONFIGURATION = """\
+state = "state"
+
+[[folder]]
+path = "exports"
+model = "{model}"
+stall_seconds = 2
+
+# The demo's own receiver, which ends with it.
+[[recipient]]
+name = "supervisor"
+url = "{url}"
+
+[web]
+listen = "127.0.0.1:0"
+"""
+
+
+def train_model(home: Path, progress: Progress) -> int:
+    """Give the number of library spectra."""
+    write_library(home / "library", most_samples=3, points=50)
+    library = load_library(home / "library", progress=progress)
+    recipe = load_recipe("feed-nirm", ["C=45", "compare=[]"])
+    train(library, recipe, banned=BANNED, progress=progress).save(home / MODEL)
+    return len(library)
+
+
+def exports() -> Iterator[tuple[str, str, bytes]]:
+    """Each export's name, what it truly holds, and its bytes."""
+    yield "lot-101.fsm", "clean cereal", map_bytes(simulate_map("cereal", seed=101))
+    contaminated = simulate_map("compound", {BONE_MEAL: 9}, seed=102)
+    yield "lot-102.fsm", "compound feed with 9 particles of meat and bone meal", map_bytes(contaminated)
+    foreign = simulate_map("cereal", {"Melamine": 30}, seed=103)
+    yield "lot-103.fsm", "cereal with melamine, which is not in the library", map_bytes(foreign)
+    whole = map_bytes(simulate_map("cereal", seed=104))
+    yield "lot-104.fsm", "a file that was cut off halfway", whole[: len(whole) // 2]
+
+
+@dataclass(frozen=True)
+class Service:
+    folder: Path
+    log: Path
+    process: subprocess.Popen[bytes]
+
+    def wait_for(self, condition: Callable[[], object], what: str) -> None:
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while not condition():
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                raise SpecwatchError(f"the demo waited in vain for {what}. The daemon's log is {self.log}")
+            time.sleep(0.02)
+
+    def judge(self, name: str, data: bytes) -> Verdict:
+        """Export a file as an instrument would, and give the verdict that appears beside it."""
+        (self.folder / name).write_bytes(data)
+        beside = verdict_paths(self.folder / name)[0]
+        self.wait_for(beside.exists, f"the verdict on {name}")
+        return Verdict.model_validate_json(beside.read_bytes())
+
+    def page_address(self) -> str:
+        def announced() -> list[str]:
+            return re.findall(r"page is at (http://\S+)", self.log.read_text("utf-8", "replace"))
+
+        self.wait_for(announced, "the page")
+        return announced()[0]
+
+
+@contextmanager
+def running_daemon(home: Path, recipient: str) -> Iterator[Service]:
+    (home / "exports").mkdir()
+    config, log = home / "specwatch.toml", home / "daemon.log"
+    config.write_text(_CONFIGURATION.format(model=MODEL, url=recipient), "utf-8")
+    # A company's proxy would not find a receiver on this computer.
+    environment = os.environ | {"no_proxy": "127.0.0.1"}
+    with log.open("wb") as output:
+        command = [sys.executable, "-m", "specwatch", "run", "--config", str(config)]
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=output, env=environment)
+    try:
+        service = Service(home / "exports", log, process)
+        service.wait_for(lambda: b"Ready: " in log.read_bytes(), "the daemon to start")
+        yield service
+    finally:
+        process.terminate()
+        process.wait()
