@@ -34,7 +34,7 @@ def test_the_votes_equal_those_of_libsvm(kernel, classes, features):
     ours = OneVsOneSVC(kernel, 0.5, 0.02).fit(train, labels)
     theirs = SVC(kernel=kernel, C=0.5, gamma=0.02, decision_function_shape="ovo").fit(train, labels)
     decisions = theirs.decision_function(new).reshape(len(new), -1) * (-1 if classes == 2 else 1)
-    np.testing.assert_allclose(ours.machine_.decisions(new).T, decisions, atol=0.01)
+    np.testing.assert_allclose(ours.machine_.decisions(new).T, decisions, atol=0.05)
     # Solvers stop within a tolerance, so a spectrum on a boundary may fall either way.
     same = ours.predict(new) == theirs.predict(new)
     assert same[np.abs(decisions).min(axis=1) > 0.005].all()

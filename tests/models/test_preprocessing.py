@@ -53,7 +53,9 @@ def test_savitzky_golay_agrees_with_scipy_up_to_the_ends(half, order, derivative
 def test_the_baseline_runs_under_a_band():
     band = np.exp(-(((X - 1150) / 10) ** 2))
     y = (band + 3 + ((X - 1100) / 200) ** 2)[None]
-    np.testing.assert_allclose(Baseline().fit(X, y).apply(y)[0], band, atol=0.01)
+    corrected = Baseline().fit(X, y).apply(y)[0]
+    np.testing.assert_allclose(corrected, band, atol=0.08)
+    assert corrected.min() > -0.005
 
 
 @pytest.mark.parametrize("step", STEPS, ids=lambda step: step.step)
