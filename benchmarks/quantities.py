@@ -28,6 +28,7 @@ from specwatch_models.quantities.agreement import root_mean_square
 from specwatch_models.quantities.calibration import fit_method
 from specwatch_models.quantities.samples import one_row_a_sample
 from specwatch_models.recipes.loading import load_recipe
+from specwatch_models.recipes.recipe import Recipe
 from specwatch_models.simulation.bitumen import simulate_bitumen
 from specwatch_models.training.train import train
 from specwatch_models.transfer.transferring import transfer_model
@@ -64,19 +65,18 @@ def splits(library: Library, count: int = SPLITS) -> Iterator[tuple[Library, Lib
         yield library.take(order[:FEW]), library.take(order[FEW:])
 
 
-def peer_pls(known: Library, new: Library) -> float:
-    """The RMSE of scikit-learn's PLS on mean-centred spectra, with 1 to 15 components chosen by ten folds."""
+def grid_search_pls(known: Library) -> None:
     search = GridSearchCV(
         PLSRegression(scale=False),
         {"n_components": range(1, 16)},
         scoring="neg_mean_squared_error",
         cv=KFold(10, shuffle=True, random_state=0),
     )
-    return root_mean_square(search.fit(known.y, known.targets).predict(new.y) - new.targets)
+    search.fit(known.y, known.targets)
 
 
-def error_of(method: str, known: Library, new: Library) -> float:
-    recipe = AUTO if method == "ensemble" else BITUMEN
+def error_of(method: str, known: Library, new: Library, recipe: Recipe = AUTO) -> float:
+    """With `auto`, "pls" is scikit-learn's on mean-centred spectra, with 1 to 15 components chosen by ten folds."""
     fitted = fit_method(method, recipe, known.grid.x, known.y, known.targets)
     return root_mean_square(fitted.regression.predict(new.y) - new.targets)
 
@@ -88,20 +88,22 @@ def model_of(library: Library) -> Model:
 def paper() -> Iterator[Row]:
     yield "Set", "Bootstrap SVR", "Plain SVR", "PLS, first derivative", "Bootstrap / plain", "`auto`"
     yield "The paper's bitumen, as published", "0.77", "1.78", "2.89", "0.43", "-"
-    bitumen = [next(splits(one_row_a_sample(simulate_bitumen(seed=seed)))) for seed in range(SPLITS)]
+    bitumen = [next(splits(one_row_a_sample(simulate_bitumen(seed=seed)))) for seed in range(SPLITS // 2)]
     settings = {"C": 0.03, "epsilon": 2.0}, {"C": 0.01, "epsilon": 1.5, "n_resamples": None}
     errors = np.zeros(2)
     for known, new in bitumen:
         fitted = (BootstrapSVR(gamma="auto", **each).fit(known.y, known.targets) for each in settings)
-        errors += [root_mean_square(each.predict(new.y) - new.targets) / SPLITS for each in fitted]
+        errors += [root_mean_square(each.predict(new.y) - new.targets) / len(bitumen) for each in fitted]
     cells = *(f"{error:.3g}" for error in errors), "-", f"{errors[0] / errors[1]:.2f}", "-"
     yield "Simulated bitumen, the paper's C and ε", *cells
     sets = {"Simulated bitumen": bitumen}
     if LIBRARIES.is_dir():
-        sets |= {f"{name} {target}": list(splits(public_set(name, target))) for name, target in MAIN}
+        sets |= {f"{name} {target}": list(splits(public_set(name, target), SPLITS // 2)) for name, target in MAIN}
     for name, pairs in sets.items():
         methods = "bootstrap_svr", "svr", "pls", "ensemble"
-        bootstrap, plain, pls, auto = (np.mean([error_of(method, *pair) for pair in pairs]) for method in methods)
+        bootstrap, plain, pls, auto = (
+            np.mean([error_of(method, *pair, BITUMEN) for pair in pairs]) for method in methods
+        )
         yield name, f"{bootstrap:.3g}", f"{plain:.3g}", f"{pls:.3g}", f"{bootstrap / plain:.2f}", f"{auto:.3g}"
 
 
@@ -116,7 +118,8 @@ def few() -> Iterator[Row]:
             value, low, high = findings.values.T
             covered = np.mean((low <= new.targets) & (new.targets <= high))
             error = root_mean_square(value - new.targets)
-            found.append((peer_pls(known, new), error, model.predictor.rmsep, covered, np.mean(~findings.judged)))
+            pls = error_of("pls", known, new)
+            found.append((pls, error, model.predictor.rmsep, covered, np.mean(~findings.judged)))
         pls, auto, reported, covered, unlike = np.mean(found, axis=0)
         ratios.append(auto / pls)
         coverages.append(covered)
@@ -129,8 +132,8 @@ def others() -> Iterator[Row]:
     yield "Set", "PLS", "`auto`", "Ratio"
     ratios = []
     for name, target in OTHERS:
-        pairs = splits(public_set(name, target), SPLITS // 2)
-        pls, auto = np.mean([(peer_pls(*pair), error_of("ensemble", *pair)) for pair in pairs], axis=0)
+        pairs = splits(public_set(name, target))
+        pls, auto = np.mean([(error_of("pls", *pair), error_of("ensemble", *pair)) for pair in pairs], axis=0)
         ratios.append(auto / pls)
         yield f"{name} {target}", f"{pls:.3g}", f"{auto:.3g}", f"{auto / pls:.2f}"
     yield "All", "", "", f"{geometric_mean(ratios):.2f}"
@@ -144,7 +147,7 @@ def baselines() -> Iterator[Row]:
         runs = 4 if len(library) < 100 else 1
         folds = [fold for seed in range(runs) for fold in KFold(5, shuffle=True, random_state=seed).split(library.y)]
         pairs = [(library.take(kept), library.take(held)) for kept, held in folds]
-        errors = np.array([(peer_pls(*pair), error_of("ensemble", *pair)) for pair in pairs])
+        errors = np.array([(error_of("pls", *pair), error_of("ensemble", *pair)) for pair in pairs])
         pls, auto = np.sqrt(np.square(errors).mean(axis=0))
         yield f"{name} {target}", str(len(library)), f"{published:g}", f"{pls:.3g}", f"{auto:.3g}", f"{auto / pls:.2f}"
 
@@ -161,7 +164,7 @@ def transfer() -> Iterator[Row]:
         found = []
         for parent, known, new in runs:
             truth, valid = corn["m5"].targets[new], np.ones(new.size, bool)
-            for standards in np.split(known[: 3 * count], 3):
+            for standards in np.split(known[: 2 * count], 2):
                 measured = (corn[each].take(standards) for each in ("m5", instrument))
                 model = transfer_model(parent, None, *measured, report=False).model
                 cases = (parent, "m5"), (parent, instrument), (model, instrument)
@@ -180,7 +183,7 @@ def speed() -> Iterator[Row]:
     for count in (10, 19, 100, 500, 3000):
         library = simulate_bitumen(count, repeats=1)
         auto, _ = timed(error_of, "ensemble", library, library.take(np.arange(1)))
-        pls, _ = timed(peer_pls, library, library.take(np.arange(1)))
+        pls, _ = timed(grid_search_pls, library)
         whole, training = timed(lambda known: train(known, "auto", target="penetration"), library)
         one = min(timed(training.model.predictor.predict, library.y[:1])[0] for _ in range(5))
         yield (
@@ -204,9 +207,9 @@ def geometric_mean(values: Floats | list[float]) -> float:
 
 
 PARTS = {
-    paper: f"The bitumen paper's procedure: mean RMSE over {SPLITS} runs with {FEW} calibration samples",
+    paper: f"The bitumen paper's procedure: mean RMSE over {SPLITS // 2} runs with {FEW} calibration samples",
     few: f"`auto` with {FEW} calibration samples: means over {SPLITS} random splits",
-    others: f"The same on other targets, over {SPLITS // 2} splits",
+    others: f"The same on other targets",
     baselines: "`auto` on whole sets: RMSE by five folds",
     transfer: "Corn protein, transferred from m5: RMSE on 30 samples that the model never saw",
     speed: "Time, on simulated bitumen",

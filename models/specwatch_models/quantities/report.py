@@ -105,13 +105,14 @@ def _samples_picture(evaluation: Evaluation) -> Picture:
     features = apply_steps(evaluation.quantifier.leverage.steps, samples.y)
     centred = features - features.mean(axis=0)
     scores = np.pad(centred @ principal_axes(centred[:2000], 2)[0], ((0, 0), (0, 2)))
+    scores /= scores[:, 0].std() or 1
 
     def paint(left: Axes, right: Axes) -> None:
         for at in np.argsort(reference)[:: -(-reference.size // _MOST_SPECTRA_DRAWN)]:
             left.plot(samples.grid.x, samples.y[at], color=shades.to_rgba(reference[at]), linewidth=0.5)
         label_spectra(left, samples.grid)
         right.scatter(scores[:, 0], scores[:, 1], s=14, color=shades.to_rgba(reference))
-        right.set(xlabel="PC 1", ylabel="PC 2")
+        right.set(xlabel="PC 1, in standard deviations", ylabel="PC 2")
         right.figure.colorbar(shades, ax=right, label=_quantity(evaluation))
 
     return draw("Spectra, and principal components after the model's main pretreatment.", paint, panels=2)

@@ -65,7 +65,7 @@ def assess_transfer(
     notes = list(found.notes)
     if count < _ENOUGH_PAIRS:
         notes.append(f"{count} samples give only a rough transfer and rough figures. Use {_ENOUGH_PAIRS} or more.")
-    notes.append("Before relying on this model, test it with `specwatch validate` on the second instrument.")
+    notes.append("Before relying on this model, validate it on other samples from the second instrument.")
 
     page = None
     if report:

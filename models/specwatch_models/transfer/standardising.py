@@ -19,14 +19,21 @@ from specwatch_models.preprocessing.savitzky_golay import SavitzkyGolay
 _FOLDS = 10
 _MOST_PATTERNS = 20
 _FILTER_WINDOWS = (5, 15)
-# A more flexible transfer must beat a simpler one by this factor.
-_CLEAR_GAIN = 0.95
 
 
 @dataclass(frozen=True)
 class Flexibility:
     stretches: int  # of the axis, each with its own optics; 0 for none
     penalty: float | None  # on the patterns; None for none
+
+    @property
+    def handicap(self) -> float:
+        """A flexible transfer must win clearly, as it goes wrong on samples unlike the few that it learned from.
+
+        A real difference in optics cuts the error severalfold, while luck gives up to a quarter.
+        """
+        optics = {0: 1.0, 1: 1.05}.get(self.stretches, 1.25)
+        return optics * (1.3 * self.penalty**-0.02 if self.penalty else 1)
 
     def describe(self) -> str:
         parts = ["offset"]
@@ -37,7 +44,6 @@ class Flexibility:
         return "; ".join(parts)
 
 
-# The simplest first.
 _STRETCHES, _PENALTIES = (0, 1, 8), (None, 1e-1, 1e-2, 1e-3, 1e-4)
 
 
@@ -48,13 +54,15 @@ def choose_transfer(second: Floats, first: Floats, answers: Callable[[Floats], F
         for flexibility, transfer in _transfers(np.delete(second, rows, axis=0), np.delete(first, rows, axis=0)):
             held_out.setdefault(flexibility, []).append(transfer.apply(second[rows]))
 
-    wanted, chosen, least = answers(first), Flexibility(0, None), np.inf
-    for flexibility, parts in held_out.items():
-        moved = np.vstack(parts)
+    wanted = answers(first)
+
+    def error(flexibility: Flexibility) -> float:
+        moved = np.vstack(held_out[flexibility])
         # The answers matter most, but are few. The bands' shapes steady the choice, and a baseline does not sway it.
-        error = np.sqrt(np.linalg.norm(answers(moved) - wanted) * np.linalg.norm(bands(moved - first)))
-        if error < _CLEAR_GAIN * least:
-            chosen, least = flexibility, error
+        both = np.linalg.norm(answers(moved) - wanted) * np.linalg.norm(bands(moved - first))
+        return flexibility.handicap * float(np.sqrt(both))
+
+    chosen = min(held_out, key=error)
     return dict(_transfers(second, first))[chosen], chosen
 
 
