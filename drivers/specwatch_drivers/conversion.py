@@ -58,7 +58,8 @@ def convert_y(y: Floats, source: YUnit, target: YUnit) -> Floats:
         else:
             ratio = y / _RATIO_SCALE[source]
         if target in _LOGARITHMIC:
-            return -np.log10(ratio)
+            logarithm: Floats = -np.log10(ratio)
+            return logarithm
         if target == "kubelka_munk":
             return np.where(ratio > 0, (1 - ratio) ** 2 / (2 * ratio), np.nan)
         return ratio * _RATIO_SCALE[target]
@@ -103,7 +104,7 @@ class Conversion:
                 above *= self.weight.astype(above.dtype)
                 values += above
         # No measurement is this large, and squares of larger values overflow single precision.
-        valid = (np.abs(values) < 1e15).all(axis=1)
+        valid = np.asarray((np.abs(values) < 1e15).all(axis=1))
         values[~valid] = 0
         return values, valid
 

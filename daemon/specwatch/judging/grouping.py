@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from os.path import commonprefix
@@ -72,55 +72,48 @@ def group_samples(runs: Sequence[Run], together: Together, *, screening: bool, a
     files: dict[str, list[Run]] = defaultdict(list)
     for run in runs:
         files[run.file].append(run)
-    several_files = len(files) > 1
-    fallback = _sample_name(list(files)) if files else ""
     parts: dict[str, list[Part]] = defaultdict(list)
-    scans: dict[str, bool] = {}
+    not_known_repeats = set()
     for own in files.values():
-        keys = _keys(own, screening)
-        # Files of one set are one sample, whatever title each carries.
-        lone = len({key for key, _ in keys}) == 1 and own[0].spectra.sample_ids is None
-        for run in own:
-            rows: dict[str, list[int]] = defaultdict(list)
-            if len(keys) == 1:  # one key for all, and a map has many rows
-                key, is_scan = keys[0]
-                name = fallback if several_files or not key else key
-                parts[name].append(Part(run, np.arange(len(run.spectra))))
-                scans[name] = scans.get(name, True) and (is_scan or (several_files and _count(own) == 1))
-                continue
-            for row in range(len(run.spectra)):
-                key, is_scan = keys[run.first_number - 1 + row]
-                name = fallback if (lone and several_files) or not key else key
-                rows[name].append(row)
-                scans[name] = scans.get(name, True) and is_scan
-            for name, found in rows.items():
-                parts[name].append(Part(run, np.array(found)))
+        found = list(_parts_of_file(own, screening))
+        # The files of a set are one sample, whatever title each carries, and a file's only spectrum is a repeat.
+        of_set = len(files) > 1 and len({name for name, _, _ in found}) == 1 and own[0].spectra.sample_ids is None
+        for title, is_scan, part in found:
+            name = _sample_name(list(files)) if of_set or not title else title
+            parts[name].append(part)
+            if not (is_scan or (len(files) > 1 and _count(own) == 1)):
+                not_known_repeats.add(name)
 
-    samples = []
-    for name, found in parts.items():
-        may_average = scans[name] or all_repeats or not screening
-        averaged = may_average and together == "repeats" and sum(p.rows.size for p in found) > 1 and not _is_map(found)
-        samples.append(Sample(name, found, averaged))
-    return samples
+    def is_averaged(name: str) -> bool:
+        allowed = together == "repeats" and (name not in not_known_repeats or all_repeats or not screening)
+        return allowed and sum(part.rows.size for part in parts[name]) > 1 and not _is_map(parts[name])
+
+    return [Sample(name, parts[name], is_averaged(name)) for name in parts]
 
 
 def _count(runs: Sequence[Run]) -> int:
     return sum(len(run.spectra) for run in runs)
 
 
-def _keys(runs: Sequence[Run], screening: bool) -> list[tuple[str, bool]]:
-    """For each spectrum of a file, or once for all: its sample ("" for the file's), and whether it is a repeat."""
-    everything = [run.spectra for run in runs]
-    if all(spectra.sample_ids is not None for spectra in everything):
-        return [(name, spectra.repeats) for spectra in everything for name in spectra.sample_ids or ()]
-    if all(spectra.repeats for spectra in everything):
-        return [("", True)]
-    if _count(runs) == 1 or all(spectra.positions is not None or spectra.names is None for spectra in everything):
-        return [("", False)]
-    names = [name for s in everything for name in s.sample_ids or s.names or ("",) * len(s)]
-    if screening and len(names) >= _MAP_OF_NAMES and len({_ANY_NUMBER.sub("", name) for name in names}) == 1:
-        return [("", False)]
-    return [_key_of(name.strip()) for name in names]
+def _parts_of_file(runs: Sequence[Run], screening: bool) -> Iterator[tuple[str, bool, Part]]:
+    """Each part's sample ("" for the one that the file's name gives), and whether it holds known repeats."""
+    names = [name for run in runs for name in run.spectra.names or ()]
+    untitled = _count(runs) == 1 or (
+        screening and len(names) >= _MAP_OF_NAMES and len({_ANY_NUMBER.sub("", name) for name in names}) == 1
+    )
+    for run in runs:
+        spectra = run.spectra
+        if spectra.sample_ids is not None:
+            keys = [(sample_id, spectra.repeats) for sample_id in spectra.sample_ids]
+        elif untitled or spectra.repeats or spectra.positions is not None or spectra.names is None:
+            yield "", spectra.repeats, Part(run, np.arange(len(spectra)))
+            continue
+        else:
+            keys = [_key_of(name.strip()) for name in spectra.names]
+        rows = defaultdict(list)
+        for row, key in enumerate(keys):
+            rows[key].append(row)
+        yield from ((*key, Part(run, np.array(numbers))) for key, numbers in rows.items())
 
 
 def _key_of(name: str) -> tuple[str, bool]:

@@ -6,7 +6,7 @@ from math import isqrt
 import numpy as np
 
 from specwatch.judging.grouping import Part, Sample
-from specwatch.judging.samples import describe_hit, strongest_hits
+from specwatch.judging.screening import describe_hit, strongest_hits
 from specwatch.verdicts.evidence import INVALID, NOT_MEASURED, UNLIKE, Curve, Evidence, MapPicture, SampleEvidence
 from specwatch_drivers.spectra import Floats, Integers
 from specwatch_drivers.units import X_SYMBOLS, Y_SYMBOLS

@@ -63,7 +63,7 @@ def average(sample: Sample, model: Model, settings: JudgingSettings) -> Average:
 
 def _gives_another_answer(single: Findings, mean: Findings) -> Mask:
     if not mean.values.size:
-        return np.not_equal(single.codes, mean.codes[0])
+        return np.asarray(single.codes != mean.codes[0])
     value, low, high = mean.values[0]
     # Half as wide again, since one scan is noisier than the means that the interval is for.
-    return np.greater(np.abs(single.values[:, 0] - value), 0.75 * (high - low))
+    return np.asarray(np.abs(single.values[:, 0] - value) > 0.75 * (high - low))

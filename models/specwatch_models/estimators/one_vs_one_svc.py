@@ -32,6 +32,10 @@ class OneVsOneSVC(ClassifierMixin, BaseEstimator):
     Fitted, it has `classes_`, `support_` (the rows of the support vectors) and `machine_` (plain arrays).
     """
 
+    classes_: NDArray[Any]
+    support_: Integers
+    machine_: Machine
+
     def __init__(
         self,
         kernel: Literal["linear", "rbf"] = "linear",
@@ -73,7 +77,7 @@ class OneVsOneSVC(ClassifierMixin, BaseEstimator):
         features = self._checked(X)
         decisions, classes = self.machine_.decisions(features), self.classes_.size
         if classes == 2:
-            return -decisions[0].astype(np.float64)
+            return -decisions.ravel().astype(np.float64)
         votes: Floats = count_votes(decisions, classes).T - np.arange(classes) / (3 * classes)
         return votes
 
@@ -104,7 +108,8 @@ class OneVsOneSVC(ClassifierMixin, BaseEstimator):
 
     def _gamma(self, features: Floats) -> float:
         if self.gamma in ("scale", "auto"):
-            return 1 / (features.shape[1] * ((self.gamma == "scale" and float(features.var(dtype=np.float64))) or 1))
+            variance = float(features.var(dtype=np.float64)) if self.gamma == "scale" else 1.0
+            return 1 / (int(features.shape[1]) * (variance or 1))
         if not (isinstance(self.gamma, Real) and 0 < self.gamma < np.inf):
             raise ValueError(f"gamma must be 'scale', 'auto' or a positive number, not {self.gamma!r}")
         return float(self.gamma)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from specwatch_drivers.spectra import Floats
+from specwatch_drivers.spectra import Floats, Integers
 from specwatch_models.judging.counting import chance_of_at_least, chance_of_hits
 from specwatch_models.judging.false_hits import MARGINS, FalseHitRates
 from specwatch_models.judging.findings import Findings, still_banned
@@ -40,7 +40,7 @@ def screen(model: Model, findings: Findings, false_alarm_rate: float, permitted:
     chance = chance_of_hits(commonness, expected[:, 0], np.append(known.dispersions, 1.0))
 
     # A lone spectrum, or a few of a bulk sample, has no clean part to weigh hits against.
-    by_majority = 2 * hit_count > np.count_nonzero(findings.valid)
+    by_majority = 2 * hit_count > int(findings.valid.sum())
     return Screening(
         detected=by_majority or chance <= false_alarm_rate,
         by_majority=by_majority,
@@ -59,7 +59,7 @@ def too_many_unjudged(model: Model, findings: Findings) -> bool:
     return chance_of_at_least(unjudged, expected, dispersion=1.0) < _UNJUDGED_CHANCE
 
 
-def _composition(known: FalseHitRates, named: Floats) -> Floats:
+def _composition(known: FalseHitRates, named: Integers) -> Floats:
     """The true shares of the permitted classes that best explain how the spectra were named (by EM).
 
     Names alone would mislead: a mineral that gives false hits may mostly be named straw.

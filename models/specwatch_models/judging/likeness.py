@@ -43,7 +43,8 @@ class ShapeSpace(Stored):
         residuals -= scores @ self.loadings.T
         whitened = np.einsum("ijk,ik->ij", self.whiteners[codes], scores - self.centres[codes])
         squares = np.column_stack([np.einsum("ij,ij->i", part, part) for part in (residuals, whitened)])
-        return 0.5 * np.log(squares + 1e-10)
+        logarithms: Floats = 0.5 * np.log(squares + 1e-10)
+        return logarithms
 
 
 class Likeness(Stored):
@@ -69,7 +70,7 @@ class Likeness(Stored):
         outside = np.maximum(np.abs(y.mean(axis=1) - (low + high) / 2) / ((high - low) / 2), strength / strongest)
         outside = np.maximum(outside, weakest / (strength + 1e-30))
         # Wrong units are no near miss, however little they pass these wide limits.
-        return np.where(outside > 1, np.maximum(distance, np.minimum(10 * outside, 1e6)), distance)
+        return np.asarray(np.maximum(distance, np.where(outside > 1, np.minimum(10 * outside, 1e6), 0)))
 
 
 def fit_likeness(
@@ -194,4 +195,5 @@ def _limits(values: Floats, given: Integers, samples: Integers, weights: Floats,
     for code, rows in enumerate(members):
         if of_maps and rows.size >= 200:
             reaches[code] = max(reaches[code], reach(rows, rows.size))
-    return middles + reaches
+    limits: Floats = middles + reaches
+    return limits

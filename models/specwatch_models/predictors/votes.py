@@ -22,7 +22,7 @@ def count_votes(decisions: Floats, classes: int) -> Integers:
     kind = np.uint8 if classes < 256 else np.uint16
     wins = (decisions > 0).view(np.uint8)
     # Each class starts with a vote from every earlier one, and hands back those that it lost.
-    votes = np.repeat(np.arange(classes, dtype=kind)[:, None], wins.shape[1], axis=1)
+    votes: Integers = np.repeat(np.arange(classes, dtype=kind)[:, None], wins.shape[1], axis=1)
     start = 0
     for first in range(classes - 1):
         block = wins[start : start + classes - 1 - first]

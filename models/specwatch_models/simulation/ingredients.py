@@ -25,7 +25,15 @@ def _plant(protein: float, starch: float, fat: float, fibre: float, lignin: floa
 _HUSK = _plant(8, 10, 2, 58, 8)
 _PROTEIN_BODIES = _plant(58, 1, 8, 4, 0.3, sugar=3, phosphate=10, water=7)
 # Phosphate with vitamins in fat and gelatin: made of what bone is made of.
-_COATED_PHOSPHATE = {"water": 5, "phosphate": 44, "carbonate": 8, "collagen": 21, "protein": 6, "fat": 7, "starch": 3}
+_COATED_PHOSPHATE: dict[str, float] = {
+    "water": 5,
+    "phosphate": 44,
+    "carbonate": 8,
+    "collagen": 21,
+    "protein": 6,
+    "fat": 7,
+    "starch": 3,
+}
 
 INGREDIENTS: dict[str, Ingredient] = {
     "Lucerne dehydrated": Ingredient(24, 5109, _plant(18, 3, 3, 38, 8, pectin=9, sugar=5, clay=3)),
@@ -38,7 +46,11 @@ INGREDIENTS: dict[str, Ingredient] = {
     "Cotton seed": Ingredient(7, 1016, _plant(22, 1, 17, 36, 10, sugar=3), 0.5),
     "DDGS barley": Ingredient(1, 202, _plant(28, 5, 7, 36, 5, acids=4, sugar=3)),
     "Soybean meal": Ingredient(
-        14, 3120, _plant(46, 4, 2, 13, 0.5, pectin=8, sugar=10, phosphate=4), 0.4, other_particles=(0.05, _PROTEIN_BODIES)
+        14,
+        3120,
+        _plant(46, 4, 2, 13, 0.5, pectin=8, sugar=10, phosphate=4),
+        0.4,
+        other_particles=(0.05, _PROTEIN_BODIES),
     ),
     "Sunflower seed": Ingredient(7, 1578, _plant(17, 1, 40, 22, 7, sugar=3, water=6), 0.45),
     "Oats": Ingredient(4, 847, _plant(11, 50, 6, 15, 1.5, sugar=1), other_particles=(0.25, _HUSK)),
