@@ -17,7 +17,7 @@ from tests.end_to_end.receivers import HttpReceiver
 from tests.end_to_end.running import RunningDaemon
 
 DEFAULTS = {"settle_seconds": 2, "stall_seconds": 20, "scan_seconds": 30}
-AT_ONCE, STAGES = 250, 10
+AT_ONCE, STAGES = 250, 20
 
 
 def soak(home: Path, files: int, idle_seconds: float) -> None:
@@ -34,7 +34,7 @@ def soak(home: Path, files: int, idle_seconds: float) -> None:
                 (daemon.folder / f"S{number:06}.sp").write_bytes(clean if number % 100 else banned)
             for number in numbers:
                 daemon.verdict(f"S{number:06}.sp")
-            if numbers.stop % max(files // STAGES, AT_ONCE) == 0:
+            if numbers.stop % max(files // STAGES, AT_ONCE) < AT_ONCE:
                 pid = daemon.process.pid
                 own = psutil.Process(pid).memory_info().rss / 1e6
                 counts = total(pid, psutil.Process.num_fds), total(pid, psutil.Process.num_threads)

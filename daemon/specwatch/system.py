@@ -1,5 +1,6 @@
 """The calls that differ between systems. Where one is missing, the daemon does without."""
 
+import ctypes
 import os
 import signal
 import socket
@@ -7,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 # Whether folder events tell when a writer closes its file.
@@ -46,7 +48,6 @@ def confine_worker(memory_mb: int) -> None:
     """Leave signals to the daemon, limit this process's memory, and end it when the daemon ends."""
     on_signals(lambda: None, lambda: None)
     if sys.platform == "linux":
-        import ctypes
         import resource
 
         # Unlike the address space, this leaves out exports that are mapped for reading.
@@ -55,7 +56,7 @@ def confine_worker(memory_mb: int) -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (limit, hard))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         set_parent_death_signal = 1
-        ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGKILL)
+        _c_library().prctl(set_parent_death_signal, signal.SIGKILL)
         # If memory runs out, the kernel should take a worker and not the daemon.
         with suppress(OSError):
             Path("/proc/self/oom_score_adj").write_text("500")
@@ -67,6 +68,18 @@ def resident_mb() -> float:
         with suppress(OSError):
             return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
     return 0
+
+
+def release_memory() -> None:
+    """glibc keeps what each thread has freed, so a daemon would stay as large as its busiest moments."""
+    if sys.platform == "linux":
+        with suppress(AttributeError):
+            _c_library().malloc_trim(0)
+
+
+@cache
+def _c_library() -> ctypes.CDLL:
+    return ctypes.CDLL(None)
 
 
 def is_alive(pid: int) -> bool:

@@ -25,10 +25,7 @@ READER = """
         if data.startswith(b"CRASH"):
             os.abort()
         if data.startswith(b"GREED"):
-            try:
-                bytearray(1 << 32)
-            except MemoryError:
-                os._exit(86)
+            bytearray(1 << 31)
         if data.startswith(b"HANG"):
             print("A reader that prints must not confuse the daemon.")
             pathlib.Path(__file__).with_name(name).touch()
@@ -46,8 +43,10 @@ def bad_reader(tmp_path):
     return site
 
 
-def test_no_file_stops_the_daemon_or_holds_up_the_rest(tmp_path, lab_model, bad_reader):
-    with RunningDaemon(tmp_path, lab_model, env={"PYTHONPATH": str(bad_reader)}, limits={"memory_mb": 1000}) as daemon:
+def test_no_file_stops_the_daemon_or_holds_up_the_rest(tmp_path, feed_model_path, bad_reader):
+    with RunningDaemon(
+        tmp_path, feed_model_path, env={"PYTHONPATH": str(bad_reader)}, limits={"memory_mb": 1000}
+    ) as daemon:
         assert "NO RECIPIENT" in daemon.log
         for name in ("hang 1.dat", "hang 2.dat"):
             daemon.drop(name, b"HANG")
@@ -60,7 +59,7 @@ def test_no_file_stops_the_daemon_or_holds_up_the_rest(tmp_path, lab_model, bad_
         daemon.reload()
         crash, greed = daemon.drop("crash.dat", b"CRASH"), daemon.drop("greed.dat", b"GREED")
         assert "longer than 2 seconds" in daemon.verdict("hang 1.dat", outcome_is("unreadable"))["summary"]
-        assert "1000 MB" in daemon.verdict(greed, outcome_is("unreadable"))["summary"]
+        assert "memory" in daemon.verdict(greed, outcome_is("unreadable"))["summary"].lower()
         verdict = daemon.verdict(crash, outcome_is("unreadable"))
         assert "crashed its reader" in verdict["summary"]
         assert verdict["file"]["sha256"] == hashlib.sha256(b"CRASH").hexdigest()
@@ -77,8 +76,8 @@ def is_at_work(process):
         return False
 
 
-def test_alerts_go_out_when_nothing_can_be_written(tmp_path, lab_model):
-    with HttpReceiver() as webhook, RunningDaemon(tmp_path, lab_model, [webhook]) as daemon:
+def test_alerts_go_out_when_nothing_can_be_written(tmp_path, feed_model_path):
+    with HttpReceiver() as webhook, RunningDaemon(tmp_path, feed_model_path, [webhook]) as daemon:
         # A folder in the verdict's place refuses it, even to root.
         obstacle = daemon.folder / "read-only.sp.verdict.json"
         obstacle.mkdir()
@@ -98,8 +97,8 @@ def test_alerts_go_out_when_nothing_can_be_written(tmp_path, lab_model):
     assert daemon.command("verify").returncode == 0
 
 
-def test_models_and_settings_change_without_a_restart(tmp_path, lab_model):
-    model = shutil.copy(lab_model, tmp_path / "feed.model")
+def test_models_and_settings_change_without_a_restart(tmp_path, feed_model_path):
+    model = shutil.copy(feed_model_path, tmp_path / "feed.model")
     better = train_feed_model(tmp_path / "better.model", most_samples=3, points=21).read_bytes()
     new = hashlib.sha256(better).hexdigest()
     with HttpReceiver() as webhook, HttpReceiver() as added, RunningDaemon(tmp_path, model, [webhook]) as daemon:
@@ -143,7 +142,7 @@ def test_models_and_settings_change_without_a_restart(tmp_path, lab_model):
     assert daemon.command("verify").returncode == 0
 
 
-def test_systemd_and_a_monitor_hear_from_a_working_daemon(tmp_path, lab_model):
+def test_systemd_and_a_monitor_hear_from_a_working_daemon(tmp_path, feed_model_path):
     address = f"specwatch-test-{os.getpid()}"
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager, HttpReceiver() as webhook:
         manager.bind(f"\0{address}")
@@ -158,7 +157,7 @@ def test_systemd_and_a_monitor_hear_from_a_working_daemon(tmp_path, lab_model):
         env["CREDENTIALS_DIRECTORY"] = str(tmp_path / "credentials")
         alerts = {"heartbeat_url": f"http://127.0.0.1:{webhook.port}/alive", "heartbeat_minutes": 0.002}
         alerts["low_disk_mb"] = 10**12
-        daemon = RunningDaemon(tmp_path, lab_model, [{"name": "hook", "secret": "hook"}], env=env, alerts=alerts)
+        daemon = RunningDaemon(tmp_path, feed_model_path, [{"name": "hook", "secret": "hook"}], env=env, alerts=alerts)
         daemon.start(wait=False)
         try:
             for message in ("READY=1", "WATCHDOG=1", "WATCHDOG=1"):
@@ -174,8 +173,8 @@ def test_systemd_and_a_monitor_hear_from_a_working_daemon(tmp_path, lab_model):
             daemon.kill()
 
 
-def test_kills_a_lost_folder_and_stopped_recipients_lose_nothing(tmp_path, lab_model):
-    happened, found = faults.run(tmp_path, lab_model, files=90, kills=3, seed=1)
+def test_kills_a_lost_folder_and_stopped_recipients_lose_nothing(tmp_path, feed_model_path):
+    happened, found = faults.run(tmp_path, feed_model_path, files=90, kills=3, seed=1)
     assert found == []
     assert happened["Detections"] == 12
 

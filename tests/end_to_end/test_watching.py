@@ -39,11 +39,11 @@ FOLDERS = {
 
 
 @pytest.fixture(scope="module")
-def daemon(tmp_path_factory, lab_model):
+def daemon(tmp_path_factory, feed_model_path):
     home = tmp_path_factory.mktemp("watching")
     with HttpReceiver() as webhook, SmtpReceiver() as mail:
         alerts = {"grace_seconds": 0.1, "digest_after": 1000}
-        running = RunningDaemon(home, lab_model, [webhook, mail], folders=FOLDERS, alerts=alerts)
+        running = RunningDaemon(home, feed_model_path, [webhook, mail], folders=FOLDERS, alerts=alerts)
         running.webhook, running.mail = webhook, mail
         running.drop("line 1/early.sp", CLEAN)
         with running:
@@ -146,6 +146,16 @@ def test_a_share_without_events_shows_a_rewrite_that_keeps_size_and_date(daemon)
     os.utime(export, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert export.stat().st_size == before.st_size
     daemon.verdict(export, outcome_is("detected"))
+
+
+def test_a_moved_file_keeps_its_verdict_and_a_copy_gets_its_own(daemon):
+    first = daemon.verdict(daemon.drop("week 1/moved.sp", BANNED))
+    (daemon.folder / "week 1").rename(daemon.folder / "week 1 done")
+    daemon.wait_for(lambda: daemon.ledger.value("SELECT 1 FROM records WHERE kind = 'move'"))
+    export = (daemon.folder / "week 1 done" / "moved.sp").rename(daemon.folder / "moved.sp")
+    assert daemon.verdict(export) == first
+    assert alerts_on(daemon, "moved.sp") == ["detected"]
+    assert daemon.verdict(shutil.copy2(export, daemon.folder / "line 1"))["id"] != first["id"]
 
 
 def test_what_is_no_sample_is_skipped_without_an_alert(daemon, tmp_path):
@@ -259,7 +269,7 @@ def test_further_maps_add_up_and_a_copy_counts_once(daemon):
 def test_a_failed_control_alerts_and_marks_verdicts_until_one_passes(daemon):
     folder = daemon.home / "controlled"
     passed = daemon.verdict(daemon.drop(folder / "QC-1.sp", BANNED))
-    assert "expected result" in passed["summary"]
+    assert (passed["control"], passed["outcome"]) == ("passed", "detected")
     assert daemon.verdict(daemon.drop(folder / "before.sp", CLEAN))["warnings"] == []
     # The control is text, so the sample after it would be judged first if it did not wait.
     failing = daemon.drop(folder / "qc-2.csv", as_columns("Wheat"))
@@ -278,7 +288,7 @@ def test_an_overdue_control_alerts_and_marks_verdicts(daemon):
     assert "overdue since" in daemon.verdict(daemon.drop(daemon.home / "overdue" / "a.sp", CLEAN))["summary"]
 
 
-def test_a_second_daemon_on_the_same_state_is_refused(daemon, lab_model):
-    refused = daemon.command("run", daemon.folder, "--model", lab_model)
+def test_a_second_daemon_on_the_same_state_is_refused(daemon, feed_model_path):
+    refused = daemon.command("run", daemon.folder, "--model", feed_model_path)
     assert refused.returncode == 1
     assert "Another specwatch daemon" in refused.stderr

@@ -74,7 +74,9 @@ class Courier(Loop):
         if not urgent and not lesser:
             self._tries.clear()
             return 1 if self._delivered else 60
-        return 0 if urgent and not self._failures and not self._tries else 0.5
+        if urgent and not self._tries:
+            return 0
+        return max(self._paused_until - time.monotonic(), 0.5) if self._failures else 1
 
     def _waiting(self, *, urgent: bool) -> list[Message]:
         query = (

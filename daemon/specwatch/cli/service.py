@@ -1,6 +1,7 @@
 """`init` and `run`."""
 
 import os
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -57,6 +58,11 @@ def run(
         raise typer.BadParameter("with --config, the folders and all their settings go into that file")
     if not config and not (folder and model):
         raise typer.BadParameter("give FOLDER and --model, or --config FILE")
+    from specwatch.system import on_signals
+
+    # Until the daemon is up and takes them over.
+    if not check:
+        on_signals(stop=sys.exit, reload=lambda: None)
     # This process only checks models; idle threads for its arithmetic would cost memory.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from specwatch.config.configuration import default_state

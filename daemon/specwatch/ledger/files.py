@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from specwatch.ledger.store import Ledger
+from specwatch.ledger.store import Ledger, storable
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,20 @@ def known_file(ledger: Ledger, folder: str, path: str) -> KnownFile | None:
 def files_of_sample(ledger: Ledger, folder: str, sample: str) -> list[KnownFile]:
     query = _KNOWN.format(index="INDEXED BY files_by_sample") + "sample = ?"
     return [_known(row) for row in ledger.rows(query, (folder, os.fsencode(sample)))]
+
+
+def namesakes(ledger: Ledger, folder: str, path: str, signature: str) -> list[KnownFile]:
+    """Judged files of the same name, size and date in other subfolders: where a file may have been moved from."""
+    stamp, name = signature.rpartition(":")[0], os.fsencode("/" + path.rpartition("/")[2])
+    query = _KNOWN.format(index="INDEXED BY files_by_signature") + "signature > ? AND signature < ? LIMIT 20"
+    rows = ledger.rows(query, (folder, f"{stamp}:", f"{stamp};"))
+    return [known for row in rows if (b"/" + row[0]).endswith(name) and (known := _known(row)).verdict_id]
+
+
+def move_file(ledger: Ledger, folder: str, old: str, new: str) -> None:
+    query = "UPDATE OR IGNORE files SET path = ? WHERE folder = ? AND path = ?"
+    if ledger.change(query, (os.fsencode(new), folder, os.fsencode(old))):
+        ledger.append("move", {"folder": folder, "from": storable(old), "to": storable(new)})
 
 
 def signatures(ledger: Ledger, folder: str, paths: Sequence[str]) -> dict[str, tuple[str, bool]]:

@@ -41,6 +41,7 @@ CREATE TABLE files (
     written INTEGER NOT NULL, again INTEGER NOT NULL DEFAULT 0, PRIMARY KEY (folder, path)
 ) WITHOUT ROWID;
 CREATE INDEX files_by_sample ON files (folder, sample) WHERE sample IS NOT NULL;
+CREATE INDEX files_by_signature ON files (folder, signature);
 CREATE INDEX files_unwritten ON files (folder) WHERE NOT written;
 CREATE INDEX files_asked_for ON files (folder) WHERE again;
 CREATE TABLE outbox (

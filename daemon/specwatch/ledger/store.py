@@ -141,6 +141,8 @@ class Ledger:
             connection = sqlite3.connect(self.path, timeout=10, isolation_level=None)
             connection.execute("PRAGMA journal_mode = WAL")
             connection.execute("PRAGMA journal_size_limit = 16000000")
+            # In kB, for each thread. The system's own cache does the rest.
+            connection.execute("PRAGMA cache_size = -500")
             self._local.connection = connection
         opened: sqlite3.Connection = self._local.connection
         return opened

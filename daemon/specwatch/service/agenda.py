@@ -15,6 +15,7 @@ class Work:
     size: int = 0
     modified: float = 0  # the oldest file goes first
     began: float = field(default_factory=time.monotonic)
+    first_taken: float | None = None
     busy: bool = False  # with a worker, or on its way into the ledger
     stirred: bool = False  # something happened to it meanwhile
     crashes: int = 0
@@ -62,6 +63,7 @@ class Agenda:
                 work = heapq.heappop(heap)[2]
                 self.drop(work)
                 work.busy, work.stirred = True, False
+                work.first_taken = work.first_taken or time.monotonic()
                 return work
         return None
 

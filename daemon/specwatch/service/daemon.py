@@ -119,6 +119,7 @@ class Daemon:
         config, earlier, stations = plan.config, {station.folder.name: station for station in self._stations}, []
         own = [config.state, *([self._source, self._source.with_name("secrets")] if self._source else [])]
         own += [path for one in config.folders for path in (one.model, one.dark, one.reference) if path]
+        own += [Path(f"{one.model}.report.html") for one in config.folders]
         own += [one.blank_file for one in config.instruments if one.blank_file]
         for folder in config.folders:
             keeper, dispatcher = plan.keepers[folder.name], self._dispatcher

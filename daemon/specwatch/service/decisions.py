@@ -27,6 +27,8 @@ class Decision:
 
 def record_decision(ledger: Ledger, post: Post, decision: Decision) -> dict[str, int]:
     folder, result = decision.folder, decision.result
+    if result.moved_from:
+        files.move_file(ledger, folder, result.moved_from, next(iter(result.seen)))
     earlier = {path: files.known_file(ledger, folder, path) for path in result.seen}
     for path in decision.gone:
         files.update_file(ledger, folder, path, again=False, sample=None, signature="")

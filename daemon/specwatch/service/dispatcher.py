@@ -69,7 +69,8 @@ class Dispatcher:
                 if decision.result.alert and decision.result.control != "passed":
                     self._post.send_unrecorded(decision.result.alert)
                 decision.done(None)
-            self._health.report("ledger", "file", f"{error} Alerts still go out, and verdicts follow when it can.")
+            if news:
+                self._health.report("ledger", "file", f"{error} Alerts still go out, and verdicts follow when it can.")
             return
         for decision, recorded in zip(batch, numbers, strict=True):
             decision.done(recorded)

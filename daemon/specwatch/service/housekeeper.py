@@ -10,6 +10,7 @@ from specwatch.config.alerting import AlertSettings
 from specwatch.ledger.store import Ledger
 from specwatch.loops import Loop
 from specwatch.service.station import Station, report_disk
+from specwatch.system import release_memory
 
 
 class Housekeeper(Loop):
@@ -22,6 +23,7 @@ class Housekeeper(Loop):
         for station in self._stations():
             station.watcher.report_if_hung()
         report_disk(self._health, "of the ledger", self._ledger.state, self.settings.low_disk_mb)
+        release_memory()
         self._health.record()
         self._post.remind()
         send_summary_if_due(self._ledger, self._post, self._health, self.settings, datetime.now().astimezone())

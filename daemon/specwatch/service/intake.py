@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from specwatch.config.folder import MOST_FILES_OF_A_SAMPLE, FolderConfig
-from specwatch.ledger.files import KnownFile, files_asked_for, known_file
+from specwatch.ledger.files import KnownFile, files_asked_for, known_file, namesakes
 from specwatch.ledger.store import Ledger
 from specwatch.service.agenda import LARGE_BYTES, Agenda, Work
 from specwatch.service.arrivals import Arrival
@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 _WRITING_SECONDS = 0.25
 _LEDGER_RETRY_SECONDS = 5
 # Later files wait for a control that is settling, but not for one that has stalled.
-_CONTROL_SETTLINGS = 3
+_CONTROL_SECONDS = 10
 _MOST_REQUESTS = 1000
 
 
@@ -101,8 +101,12 @@ class Intake:
             job = replace(job, members=self._sets.members(work), together=work.sample.together, count=count)
             return Task(job, large, partial(self._set_judged, work, job), partial(self._set_crashed, work))
         known = known_file(self._ledger, self.folder.name, work.path)
-        member = Member(work.path, None if known.again else known.sha256, known.verdict_id) if known else None
-        job = replace(job, members=(member or Member(work.path),), doubt=work.doubt, crash=work.crash)
+        if known:
+            job = replace(job, members=(Member(work.path, None if known.again else known.sha256, known.verdict_id),))
+        else:
+            others = namesakes(self._ledger, self.folder.name, work.path, work.hinted)
+            job = replace(job, members=(Member(work.path),), namesakes=tuple(Member(o.path, o.sha256) for o in others))
+        job = replace(job, doubt=work.doubt, crash=work.crash)
         return Task(job, large, partial(self._judged, work, known), partial(self._crashed, work))
 
     def _admit(self, hint: Hint) -> Arrival | None:
@@ -123,11 +127,9 @@ class Intake:
 
     def _follows_no_control(self, work: Work) -> bool:
         """A verdict must know how the control before it went."""
-        recent = time.monotonic() - _CONTROL_SETTLINGS * self.folder.settle_seconds
-        return not any(
-            control.modified < work.modified and (control.content is None or control.busy or control.began > recent)
-            for control in self._waiting_controls
-        )
+        recent = time.monotonic() - _CONTROL_SECONDS - self.folder.settle_seconds
+        earlier = (control for control in self._waiting_controls if control.modified < work.modified)
+        return not any(control.first_taken is None or control.first_taken > recent for control in earlier)
 
     def _judged(self, arrival: Arrival, known: KnownFile | None, result: Result, seconds: float) -> None:
         now = time.monotonic()
@@ -136,9 +138,11 @@ class Intake:
             return self._conclude(arrival, result, gone=[arrival.path] if known else [])
         if seen.sha256 is None and known and known.verdict_id:
             # A lock or a change of rights is no new content.
-            unchanged = known.sha256 is None or not seen.signature or only_touched(known.signature, seen.signature)
-            if unchanged:
+            signature = seen.signature or arrival.hinted or known.signature
+            if known.sha256 is None or only_touched(known.signature, signature):
                 return self._conclude(arrival, Result({arrival.path: Seen(known.signature, known.sha256)}))
+        if arrival.crash and arrival.crash.sha256 != seen.sha256:
+            arrival.crash, arrival.crashes = None, 0
         arrival.observe(seen, now - seconds)
         settles_at = arrival.settles_at(result, self.folder)
         if result.patience != "none" and (now - seconds < settles_at or arrival.stirred):

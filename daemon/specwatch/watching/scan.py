@@ -91,7 +91,7 @@ class Scanner:
                 elif self._selection.takes_folder(prefix + name):
                     subfolders.append(f"{prefix}{name}/")
         self._compare(chunk, judged, findings)
-        lacking = {int(code) for found in present.values() for code in np.setdiff1d(judged, found, assume_unique=True)}
+        lacking = {code for found in present.values() for code in _not_among(judged, found)}
         if lacking:
             with os.scandir(self._folder.path / prefix) as entries:
                 paths = (prefix + entry.name for entry in entries)
@@ -109,6 +109,14 @@ class Scanner:
             elif written:
                 judged.append(hash(path))
         chunk.clear()
+
+
+def _not_among(codes: "array[int]", others: "array[int]") -> list[int]:
+    wanted, found = np.asarray(codes), np.asarray(others)
+    wanted.sort()
+    found.sort()
+    # The usual case, which needs no more memory.
+    return [] if np.array_equal(wanted, found) else np.setdiff1d(wanted, found, assume_unique=True).tolist()
 
 
 def _remove_if_abandoned(entry: os.DirEntry[str]) -> None:

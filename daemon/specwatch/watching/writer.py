@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import random
 import time
 from collections import deque
 from collections.abc import Callable
@@ -25,7 +26,7 @@ log = logging.getLogger(__name__)
 # Beyond this many, pages are not held in memory but rendered again.
 _MOST_HELD = 300
 _RETRY_SECONDS = 5
-_AT_ONCE = 50
+_AT_ONCE, _LATE_AT_ONCE = 50, 10
 # How many of the latest records a power cut may have caught with their files still unsaved.
 _AT_RISK = 5000
 
@@ -58,9 +59,14 @@ class Writer(Loop):
         written = [self._attempt(*self._fresh.popleft()) for _ in range(min(len(self._fresh), _AT_ONCE))]
         if self._retry_due is not None and now >= self._retry_due and self._is_present() and not self._late:
             self._retry_due = self._problem = None
-            self._late.extend(files.unwritten_files(self._ledger, self._folder.name))
+            unwritten = files.unwritten_files(self._ledger, self._folder.name)
+            # In a new order each time, so that a few hopeless ones do not block the rest.
+            self._late.extend(random.sample(unwritten, len(unwritten)))
         if not self._fresh:
-            written += [self._attempt(self._late.popleft()) for _ in range(min(len(self._late), _AT_ONCE))]
+            late = [self._attempt(self._late.popleft()) for _ in range(min(len(self._late), _LATE_AT_ONCE))]
+            if self._retry_due is not None and not any(late):
+                self._late.clear()
+            written += late
             while self._missed and self._missed[0][0] <= now and not (self._fresh or self.stopping):
                 self._restore(self._missed.popleft()[1])
         self._mark([done for done in written if done])

@@ -11,8 +11,7 @@ from specwatch.judging.judge import unreadable
 from specwatch.ledger.entries import make_entry
 from specwatch.system import confine_worker, resident_mb
 from specwatch.workers.examination import examine
-from specwatch.workers.jobs import Job, Ready, StoredModel
-from specwatch.workers.pool import OUT_OF_MEMORY
+from specwatch.workers.jobs import OUT_OF_MEMORY, Job, Ready, StoredModel
 from specwatch_drivers.errors import SpecwatchError
 from specwatch_models.model import Model
 from specwatch_models.store import parse_model

@@ -1,6 +1,7 @@
 """A worker's job: take the files, judge them, and make all that the ledger and the folder will need."""
 
 import errno
+import os
 import secrets
 import stat
 from collections.abc import Callable, Sequence
@@ -18,7 +19,7 @@ from specwatch.verdicts.verdict import FileStamp, Verdict
 from specwatch.watching.hints import is_inside, signature_of
 from specwatch.workers.jobs import Job, Member, Patience, Result, Seen, Taken
 from specwatch.workers.remarks import as_control, with_doubt, with_mark, with_warning
-from specwatch_drivers.errors import NotASampleError, ReadError
+from specwatch_drivers.errors import NotASampleError, ReadError, SpecwatchError
 from specwatch_models.model import Model
 
 # Windows sets a copy's length first, and shares can give NUL bytes for what has not arrived yet.
@@ -48,6 +49,9 @@ def _examine_file(job: Job, model: Model, spool: Path, say: Callable[[Taken], No
         return refusal(seen, str(export), "settle")
     if export.sha256 == member.sha256:
         return Result({member.path: seen})
+    for namesake in job.namesakes:
+        if namesake.sha256 == export.sha256 and not os.path.lexists(job.root / namesake.path):
+            return Result({member.path: seen}, moved_from=namesake.path)
     if job.crash and job.crash.sha256 == export.sha256:
         return refusal(seen, job.crash.cause, "settle")
     if not export.data:
@@ -60,6 +64,9 @@ def _examine_file(job: Job, model: Model, spool: Path, say: Callable[[Taken], No
         if member.replaces:
             return refusal(seen, str(error), "stall")
         return Result({member.path: seen}, patience="settle", no_sample=str(error))
+    except (SpecwatchError, OSError) as error:
+        # Not this file's fault: the dark or the reference is away, say. Without a hash it is tried again.
+        return refusal(Seen(seen.signature, None), str(error), "stall")
     patience = _patience(judgement, export)
     return _result(job, [member], judgement.verdicts, judgement.evidence, {member.path: seen}, patience)
 

@@ -9,6 +9,9 @@ from specwatch.judging.settings import JudgingSettings
 from specwatch.ledger.alerts import Alert
 from specwatch.ledger.entries import ControlResult, Entry
 
+# A worker's exit status.
+OUT_OF_MEMORY = 86
+
 Together = Literal["repeats", "maps"]
 # How long a file must stay the same before its verdict stands; the folder's settings give the times.
 Patience = Literal["none", "settle", "stall", "placeholder"]
@@ -47,6 +50,7 @@ class Job:
     mark: str | None = None  # what is wrong with the folder's control
     doubt: str | None = None  # why this must not be cleared
     crash: Crash | None = None  # what came of the last attempt
+    namesakes: tuple[Member, ...] = ()  # judged files that this one may be, moved here
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,7 @@ class Result:
     alert: Alert | None = None
     patience: Patience = "none"
     no_sample: str | None = None
+    moved_from: str | None = None
     control: ControlResult | None = None
 
     @property

@@ -12,9 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from specwatch.config.configuration import Limits
-from specwatch.workers.jobs import Crash, Job, Ready, Result, StoredModel, Taken
+from specwatch.workers.jobs import OUT_OF_MEMORY, Crash, Job, Ready, Result, StoredModel, Taken
 
-OUT_OF_MEMORY = 86
 # When every worker has been busy this long and files wait, another is started, up to this many.
 _SLOW_SECONDS, _SPARES = 2, 2
 _IDLE_SECONDS = 5

@@ -29,11 +29,12 @@ def as_control(verdict: Verdict, control: Control) -> tuple[Verdict, ControlResu
     failure = _failure(verdict, control)
     if failure is None:
         summary = _in_style(verdict, "The control sample gave its expected result; nothing to do.")
-        return verdict.model_copy(update={"summary": summary}), "passed"
+        return verdict.model_copy(update={"summary": summary, "control": "passed"}), "passed"
     summary = f"The control sample failed: {failure}; check the instrument and measure the control again."
     # A blank that holds banned material is still a detection.
     outcome: Outcome = "detected" if verdict.outcome == "detected" else "out_of_spec"
-    return _overruled(with_warning(verdict, verdict.summary.removeprefix(_SIMULATED)), outcome, summary), "failed"
+    verdict = with_warning(verdict, verdict.summary.removeprefix(_SIMULATED)).model_copy(update={"control": "failed"})
+    return _overruled(verdict, outcome, summary), "failed"
 
 
 def _failure(verdict: Verdict, control: Control) -> str | None:
