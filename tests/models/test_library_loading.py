@@ -1,3 +1,4 @@
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -66,6 +67,21 @@ def test_blank_targets_are_left_out_by_row(tmp_path):
 def test_faults_name_their_place(tmp_path, rows, options, message):
     with pytest.raises(LibraryError, match=message):
         load_library(table(tmp_path, rows), **options)
+
+
+def test_a_target_is_found_without_its_unit_unless_two_fit(tmp_path):
+    rows = with_targets(1, 2, 3)
+    rows[0][0] = "Protein (%)"
+    assert load_library(table(tmp_path, rows), target="protein").targets.tolist() == [1, 2, 3]
+    rows[0][2] = "protein [g/kg]"
+    with pytest.raises(LibraryError, match='no column "protein"'):
+        load_library(table(tmp_path, rows), label=None, target="protein")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has names that are no Unicode")
+def test_names_that_are_no_utf8_can_be_stored(tmp_path):
+    library = load_library(folder_of(tmp_path, {"bl\udce9/\udcfc.sp": sp(ONE)}))
+    assert [*library.labels, *library.sample_ids, *library.sources] == ["bl?", "bl?/?", "bl?/?.sp"]
 
 
 def test_a_grid_without_units_takes_values_as_they_are(tmp_path):

@@ -29,7 +29,7 @@ def inspect(
 ) -> None:
     """Show what is read from each file: format, units, axis and counts."""
     from specwatch_drivers.inspection.summary import summarise, summary_lines
-    from specwatch_drivers.names import why_no_sample
+    from specwatch_drivers.names import storable, why_no_sample
     from specwatch_drivers.reading import read
 
     if plot is not None:
@@ -42,11 +42,11 @@ def inspect(
             failed = True
             show_error(f"{path}: {error}")
             if as_json:
-                show(json.dumps({"file": str(path), "error": str(error)}))
+                show(json.dumps({"file": storable(str(path)), "error": str(error)}))
             continue
         summaries, skipped = [summarise(run) for run in runs], why_no_sample(path.name)
         if as_json:
-            show(json.dumps({"file": str(path), "skipped_as": skipped, "runs": summaries}))
+            show(json.dumps({"file": storable(str(path)), "skipped_as": skipped, "runs": summaries}))
         else:
             notice = [f"  By its name this is {skipped}, which the service skips."] if skipped else []
             show("\n".join([str(path), *summary_lines(summaries), *notice]))

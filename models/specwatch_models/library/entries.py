@@ -1,13 +1,15 @@
 """What each kind of library is read into, before its spectra share a grid."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from specwatch_drivers.spectra import Spectra
-from specwatch_drivers.tables.fields import Fields
+from specwatch_drivers.tables.fields import Fields, key_of
 from specwatch_models.library.library import LibraryError
 
 _NAMED_AT_MOST = 8
+_UNIT = re.compile(r"[(\[][^()\[\]]*[)\]]$")
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,12 @@ class Entries:
 
 
 def _column(fields: Fields, heading: str | None, option: str) -> list[str] | None:
-    cells = None if heading is None else fields.get(heading)
-    if heading is not None and cells is None:
+    """`protein` also finds the one column like `Protein (%)`, since brackets are awkward in a shell."""
+    if heading is None:
+        return None
+    with_unit = [each for each in fields.headings if key_of(_UNIT.sub("", each)) == key_of(heading)]
+    cells = fields.get(heading, *with_unit if len(with_unit) == 1 else ())
+    if cells is None:
         present = f"its columns are {some_of(fields.headings, 20)}" if fields.headings else "it has only spectra"
         raise LibraryError(f'the library has no column "{heading}": {present}. Name the right one with {option}')
     return cells

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from specwatch_drivers.errors import NotASampleError, ReadError
 from specwatch_drivers.mapping import file_bytes
-from specwatch_drivers.names import is_sample_name, repeat_set_name
+from specwatch_drivers.names import is_sample_name, repeat_set_name, storable
 from specwatch_drivers.reading import read_bytes
 from specwatch_drivers.tables.fields import Fields
 from specwatch_models.library.entries import Entries, Wanted, some_of
@@ -83,12 +83,13 @@ def read_folder(folder: Path, wanted: Wanted, progress: Progress) -> Entries:
     exports, skipped, loose = [], [], []
     for path in _files_under(folder):
         relative = path.relative_to(folder)
+        name = storable(relative.as_posix())
         if _DOCUMENT.search(path.name) or not is_sample_name(path.name):
-            skipped.append(relative.as_posix())
+            skipped.append(name)
         elif wanted.label is not None and len(relative.parts) == 1:
-            loose.append(path.name)
+            loose.append(name)
         else:
-            exports.append(_Export(path, relative.as_posix(), None, label=relative.parts[0]))
+            exports.append(_Export(path, name, None, label=storable(relative.parts[0])))
     if loose:
         raise LibraryError(
             f"these files lie in no class's subfolder: {some_of(loose)}. "
@@ -97,8 +98,8 @@ def read_folder(folder: Path, wanted: Wanted, progress: Progress) -> Entries:
     notes = [f"Files that are no samples are left out: {some_of(skipped)}."] if skipped else []
     if wanted.label is not None:
         filled = {export.label for export in exports}
-        classes = (path.name for path in folder.iterdir() if path.is_dir() and not _HIDDEN_FOLDER.match(path.name))
-        if empty := sorted(set(classes) - filled):
+        classes = (storable(path.name) for path in folder.iterdir() if path.is_dir())
+        if empty := sorted(name for name in classes if name not in filled and not _HIDDEN_FOLDER.match(name)):
             notes.append(f"Subfolders without exports give no class: {some_of(empty)}.")
     return _read_exports(exports, folder, wanted, notes, progress)
 
@@ -130,7 +131,7 @@ def _read_exports(exports: list[_Export], root: Path, wanted: Wanted, notes: lis
             for run in found:
                 runs.append((export.name, run))
                 own_ids = None if export.sample_id else run.sample_ids
-                ids += own_ids or [export.sample_id or _sample_of(export.path, root)] * len(run)
+                ids += own_ids or [export.sample_id or storable(_sample_of(export.path, root))] * len(run)
                 owners += [export] * len(run)
         progress("Reading the library", done, len(exports))
     if faults:

@@ -9,6 +9,7 @@ import numpy as np
 from specwatch_drivers.conversion import Grid
 from specwatch_drivers.errors import ReadError
 from specwatch_drivers.mapping import file_bytes
+from specwatch_drivers.names import storable
 from specwatch_drivers.reading import read_described
 from specwatch_drivers.tables.fields import NAME_KEYS, Described
 from specwatch_drivers.tables.manifest import ManifestError
@@ -64,7 +65,7 @@ def load_library(
         raise LibraryError(f"no usable spectrum is left of {some_of(sorted(lost))}. {' '.join(notes)}")
 
     library = Library(
-        name=path.resolve().name,
+        name=storable(path.resolve().name),
         grid=grid,
         y=y,
         sample_ids=one_spelling(entries.sample_ids),
@@ -93,7 +94,7 @@ def _read_entries(path: Path, wanted: Wanted, progress: Progress) -> Entries:
             parts = [read_matlab(path, matlab[2])] if matlab else read_described(file_bytes(path), path.name)
         except ManifestError as manifest:
             return read_manifest(path, manifest.fields, wanted, progress)
-        entries = _table_entries(path.name, parts, wanted)
+        entries = _table_entries(storable(path.name), parts, wanted)
     except ReadError as error:
         raise LibraryError(f"{path.name}: {error}") from None
     progress("Reading the library", 1, 1)
