@@ -82,7 +82,7 @@ def test_a_value_is_held_against_the_limits(quantifier, limits, outcome):
 
 
 def test_a_value_well_outside_the_calibration_is_flagged_and_not_cleared(quantifier):
-    (sample,) = measured(quantifier, 12.8).samples
+    (sample,) = measured(quantifier, 12.45).samples
     assert (sample.outcome, sample.quantity.within_calibration) == ("inconclusive", False)
     assert "outside the calibrated range" in sample.summary
 

@@ -63,13 +63,13 @@ def test_the_published_schema_is_that_of_the_code():
 
 
 def test_one_particle_asks_for_a_repeat_which_further_maps_settle(feed_model):
-    maps = {f"S17_map{n}.fsm": map_bytes(simulate_map("cereal", {"Blood meal": 1}, seed=n)) for n in range(1, 7)}
+    maps = {f"S17_map{n}.fsm": map_bytes(simulate_map("cereal", {"Blood meal": n}, seed=n)) for n in range(1, 7)}
     assert verdict_on(feed_model, maps["S17_map1.fsm"], "S17_map1.fsm").outcome == "repeat"
     together = verdicts(feed_model, maps, "maps")
     assert [verdict.file.name for verdict in together] == list(maps)
     assert {verdict.outcome for verdict in together} == {"detected"}
     (sample,) = together[0].samples
-    assert (sample.sample_id, sample.spectra, sample.banned_spectra) == ("S17", 6 * 234, 6)
+    assert (sample.sample_id, sample.spectra, sample.banned_spectra) == ("S17", 6 * 234, 21)
     assert {hit.file for hit in sample.hits} == set(maps)
 
 
