@@ -11,13 +11,7 @@ from markupsafe import Markup
 
 from specwatch.pages import wording
 
-JINJA_OPTIONS: dict[str, Any] = {
-    "autoescape": True,
-    "trim_blocks": True,
-    "lstrip_blocks": True,
-    "undefined": StrictUndefined,
-}
-FILTERS: dict[str, Any] = {
+_FILTERS: dict[str, Any] = {
     "counted": wording.counted,
     "finding_and_step": wording.finding_and_step,
     "grouped": "{:,}".format,
@@ -43,8 +37,13 @@ class _CompiledTemplates(FileSystemBytecodeCache):
 
 @cache
 def templates() -> Environment:
-    environment = Environment(loader=PackageLoader(__package__), auto_reload=False, **JINJA_OPTIONS)
-    environment.filters.update(FILTERS)
+    return prepared(Environment(loader=PackageLoader(__package__), auto_reload=False))
+
+
+def prepared(environment: Environment) -> Environment:
+    environment.autoescape = environment.trim_blocks = environment.lstrip_blocks = True
+    environment.undefined = StrictUndefined
+    environment.filters.update(_FILTERS)
     # Jinja refuses a temporary folder that is not this user's alone.
     with suppress(OSError, RuntimeError):
         environment.bytecode_cache = _CompiledTemplates()

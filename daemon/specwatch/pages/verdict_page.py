@@ -15,8 +15,9 @@ _MOST_ROWS, _MOST_IN_FULL, _ALL_IN_FULL = 500, 12, 3
 
 
 def render_verdict(verdict: Verdict, evidence: Evidence) -> str:
-    title = f"{heading_of(verdict)}: {verdict.file.name}{' (simulated)' if verdict.simulated else ''}"
-    return str(_DOCUMENT.format(title=title, style=style_sheet(), body=verdict_body(verdict, evidence)))
+    remark = " (simulated)" if verdict.simulated else ""
+    title, body = f"{heading_of(verdict)}: {verdict.file.name}{remark}", verdict_body(verdict, evidence)
+    return str(_DOCUMENT.format(title=title, style=style_sheet(), body=body, footer=f"Verdict {verdict.id}{remark}"))
 
 
 def verdict_body(verdict: Verdict, evidence: Evidence) -> Markup:
@@ -28,7 +29,7 @@ def verdict_body(verdict: Verdict, evidence: Evidence) -> Markup:
             verdict=verdict,
             evidence=evidence,
             heading=heading_of(verdict),
-            passed_control=getattr(verdict, "control", None) == "passed",
+            tone=_tone_of(verdict),
             tally=Counter(sample.outcome for sample in samples),
             rows=samples[:_MOST_ROWS] if len(samples) > 1 else [],
             views=[view_sample(sample, evidence) for sample in in_full[:_MOST_IN_FULL] if sample.spectra],
@@ -38,16 +39,31 @@ def verdict_body(verdict: Verdict, evidence: Evidence) -> Markup:
 
 
 def heading_of(verdict: Verdict) -> str:
-    if control := getattr(verdict, "control", None):
+    if control := verdict.control:
         detected = control == "failed" and verdict.outcome == "detected"
         return f"Control sample {control}{': banned material suspected' if detected else ''}"
+    return _outcome_in_words(verdict) + (", but see the warnings" if _clears_with_warnings(verdict) else "")
+
+
+def _tone_of(verdict: Verdict) -> str:
+    if verdict.control == "passed":
+        return "clear"
+    return "unsettled" if _clears_with_warnings(verdict) else wording.tone(verdict.outcome)
+
+
+def _clears_with_warnings(verdict: Verdict) -> bool:
+    """After a failed control, say. A plain green tick would be all that a hurried reader saw."""
+    return verdict.outcome in CLEARING and bool(verdict.warnings)
+
+
+def _outcome_in_words(verdict: Verdict) -> str:
     heading = wording.HEADINGS[verdict.outcome]
     if len(verdict.samples) == 1 and (sample := verdict.samples[0]):
         if verdict.outcome == "identified":
             return f"{heading} as {sample.label}"
         if verdict.outcome == "measured" and sample.quantity and sample.value is not None:
             quantity = sample.quantity
-            return f"{heading}: {quantity.name} {wording.number(sample.value)} {quantity.unit or ''}".rstrip()
+            return f"{heading}: {quantity.name} {wording.number(sample.value)}\u00a0{quantity.unit or ''}".rstrip()
     return heading
 
 
@@ -59,7 +75,8 @@ _DOCUMENT = Markup("""<!doctype html>
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>{title}</title>
 <style>
-{style}</style>
+{style}@page {{ @bottom-left {{ content: "{footer}"; font: 9px sans-serif; }} }}
+</style>
 </head>
 <body>
 <main>

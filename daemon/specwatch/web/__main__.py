@@ -42,7 +42,7 @@ def main() -> None:
     app = create_app(Site(ledger, access, Clerk(exchange)))
     if sys.platform != "win32":
         # Verdicts go first. This comes before any thread starts, as on Linux each has a priority of its own.
-        os.nice(10)
+        os.nice(5)
     server = create_server(
         app,
         sockets=[listener],

@@ -7,7 +7,7 @@ from jinja2 import ChoiceLoader, PackageLoader
 from werkzeug.exceptions import BadRequest, HTTPException, ServiceUnavailable
 
 from specwatch.ledger.store import LedgerError
-from specwatch.pages.templating import FILTERS, JINJA_OPTIONS, style_sheet
+from specwatch.pages.templating import prepared, style_sheet
 from specwatch.web.guard import Guard, add_safety_headers, is_for_programs
 from specwatch.web.site import Site
 from specwatch.web.views import api, front, history, models, monitoring, results, trends, verdict
@@ -19,9 +19,8 @@ LARGEST_REQUEST = 64 * 1024
 def create_app(site: Site) -> Flask:
     app = Flask(__package__)
     app.extensions["specwatch"] = site
-    loader = ChoiceLoader([PackageLoader(__package__), PackageLoader("specwatch.pages")])
-    app.jinja_options = {**JINJA_OPTIONS, "loader": loader}
-    app.jinja_env.filters.update(FILTERS, clock=_clock)
+    app.jinja_loader = ChoiceLoader([PackageLoader(__package__), PackageLoader("specwatch.pages")])
+    prepared(app.jinja_env).filters["clock"] = _clock
     app.before_request(Guard(site.access).check)
     app.after_request(add_safety_headers)
     app.register_error_handler(HTTPException, _explain)
@@ -31,7 +30,7 @@ def create_app(site: Site) -> Flask:
     for view in (front, history, verdict, results, models, trends, api, monitoring):
         app.register_blueprint(view.routes)
     # Compiled now, so that the first visitor does not wait for it.
-    for name in PackageLoader(__package__).list_templates():
+    for name in app.jinja_env.list_templates():
         app.jinja_env.get_template(name)
     return app
 

@@ -41,7 +41,7 @@ def lesson_of(finding: Finding, sample: SampleVerdict, model: ModelFacts) -> Les
     if model.banned and label not in model.classes:
         caution = "The class is new: it becomes permitted unless you update with --banned."
         return Lesson("all", f"{explanation} {caution}", needs_care=True)
-    if model.banned and label not in model.banned and sample.outcome == "detected":
+    if model.banned and label not in model.banned and sample.banned_spectra:
         caution = f"The model will learn to pass its {counted(sample.banned_spectra, 'hit')}."
         return Lesson("all", f"{explanation} {caution}", needs_care=True)
     return Lesson("all", explanation)

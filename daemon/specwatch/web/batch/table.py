@@ -146,7 +146,7 @@ def _chosen(candidate: Candidate, sample: Sample) -> Integers:
 def _as_csv(rows: Sequence[_Row], model: Model) -> str:
     text = io.StringIO()
     table = csv.writer(text)
-    answer = model.predictor.target if isinstance(model.predictor, Quantifier) else "label"
+    answer = model.predictor.heading if isinstance(model.predictor, Quantifier) else "label"
     # Positions say that a sample's rows are particles, which `update` must not average.
     place = ["x_um", "y_um"] if len({row.candidate.finding.seq for row in rows}) < len(rows) else []
     table.writerow(["sample_id", as_text(answer), "source", "simulated", *place, "x_unit", "y_unit", *model.x.tolist()])

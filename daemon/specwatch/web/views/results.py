@@ -19,7 +19,7 @@ from specwatch.web.site import site
 
 routes = Blueprint("results", __name__, url_prefix="/results")
 
-_ROWS, _BATCH_SECONDS = 200, 600
+_ROWS, _BATCH_SECONDS = 100, 600
 _making = threading.Lock()
 
 

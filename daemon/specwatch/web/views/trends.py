@@ -18,7 +18,7 @@ from specwatch.web.site import site
 
 routes = Blueprint("trends", __name__)
 
-_PERIODS, _STEPS, _MOST_CONTROLS = (7, 30, 90, 365), 60, 400
+_PERIODS, _STEPS, _ENOUGH, _MOST_CONTROLS = (7, 30, 90, 365), 60, 200, 400
 # Wrong units give distances of thousands, which would flatten all the rest.
 _HIGHEST_DISTANCE = 2.0
 _DAY = 86400
@@ -74,9 +74,12 @@ def _steps(ledger: Ledger, folder: str, start: float, end: float) -> list[Step]:
     steps = []
     for edges in pairwise(start - 0.001 + (end - start) * step / _STEPS for step in range(_STEPS + 1)):
         span = (folder, *(timestamp(datetime.fromtimestamp(edge, UTC)) for edge in edges))
-        if found := sorted(distance for (distance,) in ledger.rows(f"SELECT distance {_DISTANCES}", span)):
+        count = ledger.value(f"SELECT count(*) {_DISTANCES}", span)
+        # A few hundred settle a median. They are drawn by a hash, which no rhythm of the lab's can fall in with.
+        query = f"SELECT distance {_DISTANCES} AND (seq * 2654435761 >> 16) % ? = 0"
+        if found := sorted(distance for (distance,) in ledger.rows(query, (*span, max(count // _ENOUGH, 1)))):
             median = (found[len(found) // 2] + found[(len(found) - 1) // 2]) / 2
-            steps.append(Step(sum(edges) / 2, len(found), median, found[len(found) * 9 // 10]))
+            steps.append(Step(sum(edges) / 2, count, median, found[len(found) * 9 // 10]))
     return steps
 
 

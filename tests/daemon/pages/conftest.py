@@ -1,0 +1,30 @@
+from functools import cache
+
+import pytest
+
+from tests.daemon.pages.lab import Lab
+from tests.models.quantities.mixtures import calibrate_quickly, mixtures
+from tests.models.training.libraries import make_library, quick_train
+
+
+@pytest.fixture(scope="session")
+def models(tmp_path_factory):
+    """The path of a small model of each kind."""
+    folder = tmp_path_factory.mktemp("small models")
+    trainings = {
+        "screening": lambda: quick_train(make_library(samples=20, points=25, mapped=True), banned=["bone"]),
+        "identification": lambda: quick_train(make_library(samples=20)),
+        "quantitative": lambda: calibrate_quickly(mixtures(30)),
+    }
+
+    @cache
+    def model(kind):
+        trainings[kind]().save(folder / f"{kind}.model")
+        return folder / f"{kind}.model"
+
+    return model
+
+
+@pytest.fixture
+def lab(tmp_path, models):
+    return Lab(tmp_path, models("screening"))

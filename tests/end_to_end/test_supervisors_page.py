@@ -1,0 +1,157 @@
+"""The supervisor's page of a real daemon, in a real browser."""
+
+import json
+import re
+import shutil
+import socket
+import urllib.request
+
+import psutil
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from specwatch.ledger.alerts import alert_of_verdict
+from specwatch.ledger.findings import findings_of
+from tests.end_to_end.lab import BANNED, BANNED_MAP, CLEAN, troubles
+from tests.end_to_end.receivers import HttpReceiver
+from tests.end_to_end.running import RunningDaemon, wait_for
+
+PASSWORD = "password of the page"
+QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
+QUIET += ["--disable-component-update", "--disable-sync"]
+PATIENCE_MS = 60_000
+
+
+def addresses(daemon):
+    return re.findall(r"page is at (\S+)", daemon.log)
+
+
+def page_process(daemon):
+    return next(one for one in psutil.Process(daemon.process.pid).children() if "specwatch.web" in one.cmdline())
+
+
+@pytest.fixture(scope="module")
+def daemon(tmp_path_factory, feed_model_path):
+    with HttpReceiver() as receiver:
+        settings = {"alerts": {"remind_minutes": 0.005, "digest_after": 10_000}, "limits": {"workers": 1}}
+        web = {"listen": "127.0.0.1:0", "password": PASSWORD}
+        with RunningDaemon(
+            tmp_path_factory.mktemp("page"), feed_model_path, [receiver], web=web, **settings
+        ) as running:
+            running.receiver, running.url = receiver, running.wait_for(lambda: addresses(running))[0]
+            yield running
+    assert PASSWORD not in running.log
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if path is None:
+        pytest.skip("there is no Chromium on PATH")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+
+
+@pytest.fixture
+def phone(browser, daemon):
+    login = {"username": "supervisor", "password": PASSWORD}
+    page = browser.new_page(viewport={"width": 360, "height": 740}, http_credentials=login)
+    page.set_default_timeout(PATIENCE_MS)
+    faults = []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
+    page.on("request", lambda request: request.url.startswith(daemon.url) or faults.append(request.url))
+    yield page
+    page.close()
+    assert faults == []
+
+
+def tab_to(page, target):
+    for _ in range(40):
+        page.keyboard.press("Tab")
+        if target.evaluate("element => element === document.activeElement"):
+            return
+    pytest.fail(f"the keyboard does not reach {target}")
+
+
+def test_a_supervisor_sees_an_alert_and_ends_its_reminders_by_keyboard(daemon, phone):
+    def reminders(name):
+        return [message for message in daemon.receiver.titled("Reminder") if name in message.title]
+
+    phone.goto(daemon.url)
+    daemon.drop("Lot <b>17.fsm", BANNED_MAP)
+    alert = phone.get_by_role("link", name="DETECTED: Meat and bone meal in Lot <b>17")
+    expect(alert).to_be_visible()
+    expect(phone.get_by_role("heading", level=1)).to_contain_text(re.compile("alerts? needs? you"))
+    daemon.wait_for(lambda: reminders("Lot <b>17"), "a reminder")
+
+    tab_to(phone, alert)
+    daemon.drop("other.sp", BANNED)
+    expect(phone.get_by_role("link", name="in other")).to_be_visible()
+    expect(alert).to_be_focused()
+    phone.keyboard.press("Enter")
+    expect(phone.get_by_role("img", name="Map of Lot <b>17.fsm")).to_be_visible()
+    expect(phone.get_by_role("img", name="Measured spectra")).to_be_visible()
+    tab_to(phone, phone.locator("#alert").get_by_label("Comment"))
+    phone.keyboard.type("batch held\n")
+    expect(phone.locator("#alert")).to_contain_text(re.compile("Acknowledged by supervisor at .*: batch held"))
+
+    verdict_id = daemon.verdict("Lot <b>17.fsm")["id"]
+    assert alert_of_verdict(daemon.ledger, verdict_id).comment == "batch held"
+    # The other alert is the clock. One reminder may already have been on its way.
+    counts = []
+    for more in (1, 2):
+        due = len(reminders("other")) + more
+        daemon.wait_for(lambda due=due: len(reminders("other")) >= due, "the other alert's reminders")
+        counts.append(len(reminders("Lot <b>17")))
+    assert counts[0] == counts[1]
+
+    tab_to(phone, phone.get_by_label("Banned material is in the sample", exact=True))
+    phone.keyboard.press("Space")
+    for field, text in (("Material", "meat and bone meal"), ("Comment", "PCR\n")):
+        tab_to(phone, phone.get_by_label(field, exact=True))
+        phone.keyboard.type(text)
+    expect(phone.locator("#official")).to_contain_text("Holds Meat and bone meal")
+    assert [(one.who, one.comment) for one in findings_of(daemon.ledger, verdict_id)] == [("supervisor", "PCR")]
+
+
+def test_every_page_fits_a_phone_and_labels_its_fields(daemon, phone):
+    verdict = daemon.verdict(daemon.drop(f"{'Long_name_' * 12}.fsm", BANNED_MAP))
+    model = f"models/{verdict['model']['sha256']}"
+    for path in ("", "alerts", "history", "trends", "results", "models", model, f"verdicts/{verdict['id']}"):
+        assert phone.goto(daemon.url + path).ok
+        assert phone.evaluate("document.documentElement.scrollWidth") <= 360, path
+        fields = phone.locator("input:not([type=hidden]), select")
+        assert fields.evaluate_all("fields => fields.every(field => field.labels.length)"), path
+
+
+def test_a_stuck_page_delays_no_verdict_and_a_dead_one_says_so_and_returns(daemon, phone):
+    phone.goto(daemon.url)
+    process = page_process(daemon)
+    process.suspend()
+    try:
+        assert daemon.verdict(daemon.drop("meanwhile.sp", CLEAN))["outcome"] == "not_detected"
+        with phone.expect_request(daemon.url):
+            pass
+    finally:
+        process.kill()
+    expect(phone.get_by_text("No answer from specwatch")).to_be_visible()
+    expect(phone.get_by_role("link", name="meanwhile")).to_be_visible()
+    expect(phone.get_by_text("No answer from specwatch")).to_be_hidden()
+
+
+def test_a_taken_port_is_trouble_but_judging_goes_on_and_the_page_ends_with_the_daemon(tmp_path, feed_model_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        web = {"listen": taken.getsockname()[1]}
+        with RunningDaemon(tmp_path, feed_model_path, web=web, limits={"workers": 1}) as daemon:
+            assert daemon.verdict(daemon.drop("lot.sp", CLEAN))["outcome"] == "not_detected"
+            assert "cannot be served" in daemon.wait_for(lambda: troubles(daemon).get("page"))
+            taken.close()
+            [url] = daemon.wait_for(lambda: addresses(daemon))
+            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{url}api/v1/verdicts") as answer:
+                assert [verdict["file"]["name"] for verdict in json.load(answer)["verdicts"]] == ["lot.sp"]
+            process = page_process(daemon)
+            assert not any("numpy" in region.path for region in process.memory_maps())
+            daemon.kill()
+            wait_for(lambda: not process.is_running() or process.status() == psutil.STATUS_ZOMBIE)
