@@ -2,7 +2,7 @@
 
     python -m benchmarks.quantities [paper] [few] [others] [baselines] [transfer] [speed]
 
-Without arguments all parts run, in about twenty minutes. Parts that need the public sets say so where those are
+Without arguments all parts run, in about ten minutes. Parts that need the public sets say so where those are
 absent. The splits come from the seeds 0 to 19; the methods were developed on seeds from 1000 up.
 """
 
@@ -11,6 +11,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +30,8 @@ from specwatch_models.quantities.calibration import fit_method
 from specwatch_models.quantities.samples import one_row_a_sample
 from specwatch_models.recipes.loading import load_recipe
 from specwatch_models.recipes.recipe import Recipe
-from specwatch_models.simulation.bitumen import simulate_bitumen
+from specwatch_models.simulation.bitumen import BITUMEN_GRID, simulate_bitumen
+from specwatch_models.training.preparation import on_grid
 from specwatch_models.training.train import train
 from specwatch_models.transfer.transferring import transfer_model
 
@@ -178,13 +180,20 @@ def transfer() -> Iterator[Row]:
 
 
 def speed() -> Iterator[Row]:
-    """On simulated bitumen of 1,676 points, in processor time."""
-    yield "Samples", "Tuned fit, `auto`", "Tuned fit, scikit-learn's PLS", "Ratio", "`train`, all of it", "One value"
-    for count in (10, 19, 100, 500, 3000):
-        library = simulate_bitumen(count, repeats=1)
+    """On simulated bitumen cut to 650-1800 cm-1, 576 points, in processor time."""
+    yield (
+        "Samples",
+        "Tuned fit, `auto`",
+        "Tuned fit, scikit-learn's PLS",
+        "Ratio",
+        "With nested validation",
+        "One value",
+    )
+    for count in (10, 19, 200, 2000):
+        library = on_grid(simulate_bitumen(count, repeats=1), replace(BITUMEN_GRID, x=BITUMEN_GRID.x[:576]))
         auto, _ = timed(error_of, "ensemble", library, library.take(np.arange(1)))
         pls, _ = timed(grid_search_pls, library)
-        whole, training = timed(lambda known: train(known, "auto", target="penetration"), library)
+        whole, training = timed(lambda known: train(known, AUTO, target="penetration", report=False), library)
         one = min(timed(training.model.predictor.predict, library.y[:1])[0] for _ in range(5))
         yield (
             f"{count:,}",
@@ -209,7 +218,7 @@ def geometric_mean(values: Floats | list[float]) -> float:
 PARTS = {
     paper: f"The bitumen paper's procedure: mean RMSE over {SPLITS // 2} runs with {FEW} calibration samples",
     few: f"`auto` with {FEW} calibration samples: means over {SPLITS} random splits",
-    others: f"The same on other targets",
+    others: "The same on other targets",
     baselines: "`auto` on whole sets: RMSE by five folds",
     transfer: "Corn protein, transferred from m5: RMSE on 30 samples that the model never saw",
     speed: "Time, on simulated bitumen",

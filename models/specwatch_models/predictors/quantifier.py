@@ -43,7 +43,7 @@ class Quantifier(Stored):
     calibrated_range: tuple[float, float]
     regression: Regression
     rmsep: float = Field(ge=0)  # by cross-validation
-    leverage: Leverage
+    leverage: Leverage | None  # None for maps, where a single point's says nothing of the mean's error
     # Half of a typical sample's 95% interval, and what a second instrument adds to it in quadrature.
     half_width: float = Field(ge=0)
     transfer_half_width: float = Field(default=0, ge=0)
@@ -51,5 +51,6 @@ class Quantifier(Stored):
     def predict(self, y: Floats) -> tuple[Floats, Floats, Floats]:
         """(spectra, points) on the model's grid to values, and the ends of their 95% prediction intervals."""
         values = self.regression.predict(y)
-        half = np.hypot(self.half_width * self.leverage.widening(y), self.transfer_half_width)
+        widening = np.ones(len(y)) if self.leverage is None else self.leverage.widening(y)
+        half = np.hypot(self.half_width * widening, self.transfer_half_width)
         return values, values - half, values + half

@@ -66,6 +66,10 @@ class Regression(Stored):
     terms: tuple[Term, ...]  # the weightiest first
     intercept: float
 
+    @property
+    def main_steps(self) -> Steps:
+        return self.steps + (self.terms[0].steps if self.terms else ())
+
     def predict(self, y: Floats) -> Floats:
         # A calibration takes small differences of large numbers, which single precision would blur.
         treated = apply_steps(self.steps, y.astype(np.float64, copy=False))

@@ -10,7 +10,7 @@ import numpy as np
 from specwatch_drivers.spectra import Floats, Integers
 from specwatch_models.library.library import Library
 from specwatch_models.preprocessing.pipeline import fit_steps
-from specwatch_models.progress import Progress, silent
+from specwatch_models.progress import Progress
 from specwatch_models.quantities.intervals import fit_leverage
 from specwatch_models.quantities.methods.ensemble import fit_ensemble
 from specwatch_models.quantities.methods.fitted import Fitted
@@ -37,7 +37,14 @@ class Calibration:
 
 
 def fit_method(
-    method: Method, recipe: Recipe, x: Floats, y: Floats, targets: Floats, seconds: float = math.inf
+    method: Method,
+    recipe: Recipe,
+    x: Floats,
+    y: Floats,
+    targets: Floats,
+    seconds: float = math.inf,
+    *,
+    of_maps: bool = False,
 ) -> Fitted:
     """Everything is learned and tuned from these samples alone."""
     steps, features = fit_steps(recipe.steps, x, y)
@@ -49,7 +56,7 @@ def fit_method(
 
         fitted = fit_pls(x, features, targets, recipe.quantifier, recipe.seed)
     elif method == "ensemble":
-        fitted = fit_ensemble(x, features, targets, recipe.seed, seconds)
+        fitted = fit_ensemble(x, features, targets, recipe.seed, seconds, linear=of_maps)
     else:
         from specwatch_models.quantities.methods.svr import fit_svr
 
@@ -59,19 +66,20 @@ def fit_method(
 
 
 def calibrate(
-    recipe: Recipe, samples: Library, folds: Sequence[Integers], deadline: float, progress: Progress = silent
+    recipe: Recipe, samples: Library, folds: Sequence[Integers], deadline: float, progress: Progress, *, of_maps: bool
 ) -> Calibration:
     method, targets = recipe.quantifier.method, targets_of(samples)
     stage, fits = f"Fitting and validating: {METHOD_NAMES[method]}", len(folds) + 1
-    held_out, widening, cut_short = np.empty(len(samples)), np.empty(len(samples)), False
+    held_out, widening, cut_short = np.empty(len(samples)), np.ones(len(samples)), False
     # The last fit holds nothing out, and is the model.
     for done, rows in enumerate((*folds, np.zeros(0, np.intp))):
         progress(stage, done, fits)
         y, seconds = np.delete(samples.y, rows, axis=0), (deadline - time.monotonic()) / (fits - done)
-        fitted = fit_method(method, recipe, samples.grid.x, y, np.delete(targets, rows), seconds)
+        fitted = fit_method(method, recipe, samples.grid.x, y, np.delete(targets, rows), seconds, of_maps=of_maps)
         cut_short |= fitted.cut_short
         if rows.size:
             held_out[rows] = fitted.regression.predict(samples.y[rows])
+        if rows.size and not of_maps:
             widening[rows] = fit_leverage(fitted.regression, y).widening(samples.y[rows])
     progress(stage, fits, fits)
     return Calibration(fitted, held_out, widening, cut_short)

@@ -19,7 +19,7 @@ _PLENTY = 100
 
 def fit_leverage(regression: Regression, y: Floats) -> Leverage:
     """In the features of the regression's weightiest term."""
-    steps = regression.steps + (regression.terms[0].steps if regression.terms else ())
+    steps = regression.main_steps
     features = apply_steps(steps, y)
     centre = features.mean(axis=0)
     ridge = _RIDGE * float(features.var(axis=0).sum()) or 1

@@ -102,7 +102,7 @@ def _tuning_picture(tunings: Sequence[Tuning], evaluation: Evaluation) -> Pictur
 def _samples_picture(evaluation: Evaluation) -> Picture:
     samples, reference = evaluation.samples, evaluation.reference
     shades = ScalarMappable(Normalize(reference.min(), reference.max()), colormaps["viridis"])
-    features = apply_steps(evaluation.quantifier.leverage.steps, samples.y)
+    features = apply_steps(evaluation.quantifier.regression.main_steps, samples.y)
     centred = features - features.mean(axis=0)
     scores = np.pad(centred @ principal_axes(centred[:2000], 2)[0], ((0, 0), (0, 2)))
     scores /= scores[:, 0].std() or 1

@@ -23,6 +23,7 @@ from specwatch_models.quantities.agreement import root_mean_square
 from specwatch_models.quantities.calibration import METHOD_NAMES, MOST_SAMPLES_OF, calibrate, predict_held_out
 from specwatch_models.quantities.evaluation import Evaluation
 from specwatch_models.quantities.intervals import fit_leverage, half_width
+from specwatch_models.quantities.maps import check_linear, map_points
 from specwatch_models.quantities.methods.fitted import Fitted
 from specwatch_models.quantities.samples import check_calibration, one_row_a_sample, targets_of
 from specwatch_models.recipes.quantifier import Method, QuantifierRecipe
@@ -47,6 +48,7 @@ _KEYS_OF: dict[Method, set[str]] = {
 @dataclass(frozen=True, eq=False)
 class Learned:
     model: Model
+    memory: Memory
     evaluation: Evaluation
     fitted: Fitted
     notes: tuple[str, ...]
@@ -64,7 +66,7 @@ def train_quantity(
     """`target` is the column's heading, which may give the unit, as in `fat (%)`."""
     if unit is not None:
         recipe = recipe.model_copy(update={"quantifier": recipe.quantifier.model_copy(update={"unit": unit[:40]})})
-    learned = learn(one_row_a_sample(library), recipe, target, progress)
+    learned = learn(one_row_a_sample(library), map_points(library), recipe, target, progress)
     return conclude(learned, f"Calibration of {learned.evaluation.quantifier.target} on {library.name}", report=report)
 
 
@@ -76,9 +78,11 @@ def split_heading(heading: str) -> tuple[str, str | None]:
     return match["name"], (match["round"] or match["square"] or match["bare"]).strip()
 
 
-def learn(samples: Library, recipe: Recipe, heading: str, progress: Progress) -> Learned:
+def learn(samples: Library, points: Library | None, recipe: Recipe, heading: str, progress: Progress) -> Learned:
     started, seconds = time.monotonic(), recipe.seconds or math.inf
     check_calibration(samples, heading)
+    if of_maps := points is not None:
+        check_linear(recipe)
     method, targets = recipe.quantifier.method, targets_of(samples)
     if len(samples) > MOST_SAMPLES_OF.get(method, math.inf):
         raise LibraryError(
@@ -88,7 +92,9 @@ def learn(samples: Library, recipe: Recipe, heading: str, progress: Progress) ->
     folds = held_out_rows(folds_by_sample(samples.sample_ids, _fold_count(recipe, len(samples)), seed=recipe.seed))
     # Threads only slow matrices this small, and would change the last digits from one computer to the next.
     with threadpool_limits(1):
-        calibration = calibrate(recipe, samples, folds, started + _MODELS_SHARE_OF_TIME * seconds, progress)
+        calibration = calibrate(
+            recipe, samples, folds, started + _MODELS_SHARE_OF_TIME * seconds, progress, of_maps=of_maps
+        )
         comparisons, notes = _compare(recipe, samples, folds, started + seconds, progress)
     if calibration.cut_short:
         notes.insert(0, f"The limit of {seconds:g} s cut the search short. Allow more with --set seconds=N.")
@@ -102,7 +108,7 @@ def learn(samples: Library, recipe: Recipe, heading: str, progress: Progress) ->
         calibrated_range=(float(targets.min()), float(targets.max())),
         regression=regression,
         rmsep=root_mean_square(calibration.held_out - targets),
-        leverage=fit_leverage(regression, samples.y),
+        leverage=None if of_maps else fit_leverage(regression, samples.y),
         half_width=half_width((calibration.held_out - targets) / calibration.widening),
     )
     splits = "Leave-one-sample-out" if len(folds) == len(samples) else f"{len(folds)}-fold"
@@ -116,12 +122,20 @@ def learn(samples: Library, recipe: Recipe, heading: str, progress: Progress) ->
         comparisons={METHOD_NAMES[method]: calibration.held_out, **comparisons},
     )
     validation: dict[str, JsonValue] = {**evaluation.headline(), "Validated by": evaluation.method}
-    model = assemble_model(samples, quantifier, recipe=_carried_out(recipe), validation=validation)
-    return Learned(model, evaluation, calibration.fitted, (*samples.notes, *notes, *evaluation.warnings()))
+    model = assemble_model(
+        samples if points is None else points, quantifier, recipe=_carried_out(recipe), validation=validation
+    )
+    return Learned(
+        model,
+        _remember(samples, points),
+        evaluation,
+        calibration.fitted,
+        (*samples.notes, *notes, *evaluation.warnings()),
+    )
 
 
 def conclude(learned: Learned, title: str, *, report: bool, changes: Sequence[Table] = ()) -> Training:
-    model, evaluation, samples = learned.model, learned.evaluation, learned.evaluation.samples
+    model, evaluation = learned.model, learned.evaluation
     choices, page = _choice_tables(learned), None
     if report:
         from specwatch_models.quantities.report import render_quantity_report
@@ -131,8 +145,20 @@ def conclude(learned: Learned, title: str, *, report: bool, changes: Sequence[Ta
         )
     tables = (*choices, evaluation.summary_table(), *evaluation.comparison_tables(), *evaluation.suspect_tables())
     figures = {**evaluation.figures(), "chosen": learned.fitted.choices}
-    memory = Memory(y=samples.y, sample_ids=samples.sample_ids, targets=samples.targets, weights=np.ones(len(samples)))
-    return Training(model, memory, Assessment(figures, (*tables, *changes), learned.notes, page))
+    return Training(model, learned.memory, Assessment(figures, (*tables, *changes), learned.notes, page))
+
+
+def _remember(samples: Library, points: Library | None) -> Memory:
+    """Each sample's mean, and then any points of maps, marked as `mapped`."""
+    parts = [samples] if points is None else [samples, points]
+    count = sum(map(len, parts))
+    return Memory(
+        y=np.vstack([part.y for part in parts]),
+        sample_ids=np.concatenate([part.sample_ids for part in parts]),
+        targets=np.concatenate([targets_of(part) for part in parts]),
+        mapped=np.arange(count) >= len(samples),
+        weights=np.ones(count),
+    )
 
 
 def _fold_count(recipe: Recipe, samples: int) -> int:

@@ -10,6 +10,7 @@ from specwatch_models.model import Memory, Model
 from specwatch_models.predictors.quantifier import Quantifier
 from specwatch_models.progress import Progress, silent
 from specwatch_models.quantities.agreement import root_mean_square
+from specwatch_models.quantities.maps import map_points
 from specwatch_models.quantities.samples import one_row_a_sample, targets_of
 from specwatch_models.quantities.training import conclude, learn
 from specwatch_models.quantities.validating import evaluate, known_samples
@@ -27,9 +28,15 @@ def update_quantity(
     """The batch is on the model's grid, and has been through its transfer."""
     quantifier = parent.predictor
     assert isinstance(quantifier, Quantifier)
-    batch = known_samples(quantifier, batch)
-    samples, earlier = _join(memory, batch, parent.name)
-    learned = learn(samples, Recipe.model_validate(parent.recipe), quantifier.heading, progress)
+    assert memory.mapped is not None
+    sources = np.full(len(memory.y), f"in {parent.name}")
+    old = Library(parent.name, parent.grid, memory.y, memory.sample_ids, sources, targets=memory.targets)
+    earlier = int(np.count_nonzero(~memory.mapped))
+    samples, points = _join(old.take(~memory.mapped), known_samples(quantifier, batch)), None
+    if memory.mapped.any():
+        points = _stacked(old.take(memory.mapped), batch)
+        points = map_points(replace(points, mapped=np.ones(len(points), bool)))
+    learned = learn(samples, points, Recipe.model_validate(parent.recipe), quantifier.heading, progress)
 
     after = learned.evaluation
     new = np.arange(len(samples)) >= earlier
@@ -56,24 +63,23 @@ def update_quantity(
     return replace(training, assessment=assessment)
 
 
-def _join(memory: Memory, batch: Library, model_name: str) -> tuple[Library, int]:
-    """All samples, the earlier ones first, and how many of those there are."""
-    assert memory.targets is not None
-    old_targets, notes = memory.targets.copy(), batch.notes
-    row_of_spectrum = {y.tobytes(): row for row, y in enumerate(memory.y.astype(np.float32))}
+def _join(old: Library, batch: Library) -> Library:
+    """All samples, the earlier ones first."""
+    old_targets, notes = targets_of(old).copy(), batch.notes
+    row_of_spectrum = {y.tobytes(): row for row, y in enumerate(old.y.astype(np.float32))}
     rows = np.array([row_of_spectrum.get(y.tobytes(), -1) for y in batch.y.astype(np.float32)])
     # A spectrum that the model has, with another value, corrects that value.
     known = rows >= 0
     corrected = known & (old_targets[rows] != targets_of(batch))
     if known.all() and not corrected.any():
-        raise LibraryError(f"{model_name} has already learned every sample of {batch.name}")
+        raise LibraryError(f"{old.name} has already learned every sample of {batch.name}")
     if corrected.any():
         old_targets[rows[corrected]] = targets_of(batch)[corrected]
-        notes += (f"The batch corrects the reference value of {some_of(memory.sample_ids[rows[corrected]])}.",)
+        notes += (f"The batch corrects the reference value of {some_of(old.sample_ids[rows[corrected]])}.",)
     batch = batch.take(~known)
 
     # With the same value, a known id is that sample measured again. With another, the id has been used twice.
-    value_of = dict(zip(memory.sample_ids.tolist(), old_targets, strict=True))
+    value_of = dict(zip(old.sample_ids.tolist(), old_targets, strict=True))
     ids = []
     for name, target in zip(batch.sample_ids.tolist(), targets_of(batch), strict=True):
         while value_of.get(name, target) != target:
@@ -81,12 +87,11 @@ def _join(memory: Memory, batch: Library, model_name: str) -> tuple[Library, int
         ids.append(name)
     if reused := sorted(set(batch.sample_ids.tolist()) - set(ids)):
         notes += (f"Known ids with another spectrum and value count as new samples, marked +: {some_of(reused)}.",)
-    joined = replace(
-        batch,
-        y=np.vstack([memory.y, batch.y]),
-        sample_ids=np.array([*memory.sample_ids, *ids]),
-        sources=np.array([*[f"in {model_name}"] * len(memory.y), *batch.sources]),
-        targets=np.r_[old_targets, targets_of(batch)],
-        notes=notes,
-    )
-    return one_row_a_sample(joined), len(memory.y)
+    batch = replace(batch, sample_ids=np.array(ids, str), notes=notes)
+    return one_row_a_sample(_stacked(replace(old, targets=old_targets), batch))
+
+
+def _stacked(old: Library, batch: Library) -> Library:
+    columns = ("y", "sample_ids", "sources", "targets")
+    y, sample_ids, sources, targets = (np.concatenate([getattr(old, name), getattr(batch, name)]) for name in columns)
+    return replace(batch, y=y, sample_ids=sample_ids, sources=sources, targets=targets, labels=None, mapped=None)

@@ -9,6 +9,7 @@ from specwatch_models.library.library import Library
 from specwatch_models.model import Memory, Model
 from specwatch_models.predictors.quantifier import Quantifier
 from specwatch_models.quantities.evaluation import Evaluation
+from specwatch_models.quantities.maps import map_points
 from specwatch_models.quantities.samples import one_row_a_sample, targets_of
 from specwatch_models.training.result import Assessment
 
@@ -32,10 +33,10 @@ def validate_quantity(
         samples = samples.take(~seen)
 
     evaluation = evaluate(model.predictor, samples, optimistic=bool(seen.all()))
-    findings = examine(model.model_copy(update={"transfer": None}), samples.y, np.ones(len(samples), bool))
+    unjudged = _unjudged(model, samples, map_points(library) or samples)
     low, high = model.predictor.calibrated_range
     for rows, what in (
-        (~findings.judged, "are unlike the library or have a poor signal, and would be inconclusive"),
+        (unjudged, "are unlike the library or have a poor signal, and would be inconclusive"),
         ((evaluation.reference < low) | (evaluation.reference > high), "lie outside the calibrated range"),
     ):
         if rows.any():
@@ -48,7 +49,7 @@ def validate_quantity(
         from specwatch_models.quantities.report import render_quantity_report
 
         page = render_quantity_report(f"Validation of {model.name} on {library.name}", model, evaluation, notes)
-    figures = {**evaluation.figures(), "inconclusive": samples.sample_ids[~findings.judged].tolist()}
+    figures = {**evaluation.figures(), "inconclusive": samples.sample_ids[unjudged].tolist()}
     return Assessment(figures, (evaluation.summary_table(), *evaluation.suspect_tables()), tuple(notes), page)
 
 
@@ -61,6 +62,13 @@ def evaluate(quantifier: Quantifier, samples: Library, *, optimistic: bool = Fal
     values, _, high = quantifier.predict(samples.y)
     method = "Predicted by the finished model."
     return Evaluation(quantifier, samples, values, high - values, method, independent=True, optimistic=optimistic)
+
+
+def _unjudged(model: Model, samples: Library, spectra: Library) -> Mask:
+    """Which samples have mostly spectra that the model would not judge."""
+    judged = examine(model.model_copy(update={"transfer": None}), spectra.y, np.ones(len(spectra), bool)).judged
+    names, groups = np.unique(spectra.sample_ids, return_inverse=True)
+    return np.isin(samples.sample_ids, names[np.bincount(groups, judged) < np.bincount(groups) / 2])
 
 
 def _seen_before(samples: Library, memory: Memory) -> Mask:

@@ -136,6 +136,6 @@ def test_corn_protein_from_m5_to_mp5(shared_data):
     m5, mp5 = (public_set("corn", "protein", name, shared_data / "libraries") for name in ("m5", "mp5"))
     # The first in the file are alike, which tempts a flexible transfer to go wrong on the rest.
     standards, new = np.split(np.arange(80), [15])
-    parent = calibrate(m5, "folds=2").model
+    parent = calibrate(m5.take(np.arange(0, 80, 2)), "folds=2").model
     model = transfer_model(parent, None, m5.take(standards), mp5.take(standards), report=False).model
     assert error(model, mp5.take(new)) < 0.2 < error(parent, mp5.take(new))

@@ -1,5 +1,6 @@
 """The models that `auto` weighs: each pretreatment, on each stretch of the axis, with each kernel."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -11,6 +12,7 @@ from specwatch_models.predictors.regression import kernel_values, squared_distan
 from specwatch_models.preprocessing.pipeline import Steps, fit_steps
 from specwatch_models.preprocessing.savitzky_golay import SavitzkyGolay
 from specwatch_models.preprocessing.scatter import Normalise, StandardNormalVariate
+from specwatch_models.quantities.maps import is_linear
 
 # `scaled` is linear on features that are each divided by their deviation.
 Form = Literal["linear", "scaled", "matern"]
@@ -47,7 +49,7 @@ class Candidate:
         """For each feature of the window, what gives the library a total variance of 1."""
         deviations = self.view.deviations[self.window]
         if self.form == "scaled":
-            return deviations.size**-0.5 / deviations
+            return np.reciprocal(deviations * math.sqrt(deviations.size))
         return np.full(deviations.size, float(deviations @ deviations) ** -0.5)
 
     @property
@@ -61,12 +63,13 @@ class Candidate:
         return (first * np.square(self.factors)) @ second.T
 
 
-def list_candidates(x: Floats, y: Floats) -> list[Candidate]:
+def list_candidates(x: Floats, y: Floats, *, linear: bool) -> list[Candidate]:
     """Whole spectra come first, so that a search that is cut short has seen them."""
-    views = [view for name, steps in _pretreatments(x.size).items() if (view := _view(name, steps, x, y))]
+    allowed = {name: steps for name, steps in _pretreatments(x.size).items() if not linear or is_linear(steps)}
+    views = [view for name, steps in allowed.items() if (view := _view(name, steps, x, y))]
     candidates = []
     for form, cuts in _CUTS.items():
-        for cut in cuts:
+        for cut in () if linear and form == "matern" else cuts:
             if cut > 1 and x.size < cut * _FEWEST_POINTS:
                 break
             edges = np.linspace(0, x.size, 2 * cut + 1).round().astype(int).tolist()

@@ -48,12 +48,14 @@ class _Field:
         return np.array([candidate.prior for candidate in self.candidates])[:, None]
 
 
-def fit_ensemble(x: Floats, y: Floats, targets: Floats, seed: int = 0, seconds: float = math.inf) -> Fitted:
+def fit_ensemble(
+    x: Floats, y: Floats, targets: Floats, seed: int = 0, seconds: float = math.inf, *, linear: bool = False
+) -> Fitted:
     deadline = time.monotonic() + seconds
     # Heats and landmarks take the first samples, which must not be one end of a sorted library.
     order = np.random.default_rng(seed).permutation(len(y))
     y, targets = y[order], targets[order]
-    candidates = list_candidates(x, y)
+    candidates = list_candidates(x, y, linear=linear)
     if not candidates or not np.ptp(targets):
         return Fitted(Regression(terms=(), intercept=float(targets.mean())))
 
