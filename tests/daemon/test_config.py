@@ -40,6 +40,10 @@ def test_a_file_from_notepad_reads_the_same(tmp_path, encoding):
     assert (folder.name, folder.path, folder.model) == ("Prüfung", tmp_path / "Prüfung", tmp_path / "feed.model")
 
 
+def test_no_break_spaces_count_only_within_quotes(tmp_path):
+    assert load(tmp_path, FOLDER + 'name\xa0=\xa0"a\xa0b"').folders[0].name == "a\xa0b"
+
+
 @pytest.mark.parametrize(
     ("text", "named"),
     [

@@ -6,16 +6,22 @@ import json
 import sqlite3
 from contextlib import closing
 from datetime import datetime, timedelta
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
+from specwatch.alerts.health import Health
 from specwatch.alerts.post import Post
 from specwatch.cli import app
-from specwatch.ledger.findings import add_finding, latest_findings
+from specwatch.config.folder import FolderConfig
+from specwatch.ledger.files import update_file
+from specwatch.ledger.findings import add_finding, findings_of
 from specwatch.ledger.models import keep_model
 from specwatch.ledger.store import Ledger, LedgerError
-from specwatch.ledger.verdicts import Search, search_verdicts
+from specwatch.ledger.verdicts import Search, search_verdicts, stored_verdict
+from specwatch.pages.verdict_page import render_verdict
+from specwatch.watching.writer import Writer
 from tests.daemon.recorded import record
 
 
@@ -117,12 +123,12 @@ def test_status_lists_an_alert_until_it_is_acknowledged(ledger):
     assert ledger.alert.id in before
     assert run(ledger, "ack", ledger.alert.id, "--by", "supervisor", "--comment", "=held").exit_code == 0
     assert json.loads(run(ledger, "status", "--json").stdout)["open_alerts"] == []
-    add_finding(ledger, ledger.alert.verdict_id, "supervisor", "undecided")
-    add_finding(ledger, ledger.alert.verdict_id, "supervisor", "confirmed", "bone", 0.5)
-    assert [finding.result for finding in latest_findings(ledger)] == ["confirmed"]
+    add_finding(ledger, ledger.alert.verdict_id, "Größe", "supervisor", "undecided")
+    add_finding(ledger, ledger.alert.verdict_id, "Größe", "supervisor", "banned", "bone", 0.5)
+    assert [finding.result for finding in findings_of(ledger, ledger.alert.verdict_id)] == ["undecided", "banned"]
     [row] = csv.DictReader(io.StringIO(run(ledger, "export", "--outcome", "Detected").stdout))
     assert (row["sample_id"], row["acknowledged_by"], row["comment"]) == ("Größe", "supervisor", "'=held")
-    assert row["official_result"] == "confirmed"
+    assert row["official_result"] == "banned"
     assert faults(ledger) == ""
 
 
@@ -163,3 +169,29 @@ def test_a_newer_or_foreign_ledger_is_refused(ledger, tmp_path):
     (tmp_path / "ledger.sqlite3").write_text("Something else altogether. " * 100)
     with pytest.raises(LedgerError, match="not a database"):
         Ledger(tmp_path, create=True)
+
+
+def test_a_verdict_replaces_the_old_files_even_if_its_export_has_just_gone(ledger, root):
+    before = {path: path.read_bytes() for path in root.glob("b.fsm.verdict.*")}
+    record(ledger, "b.fsm", "detected", root=root)
+    for path, data in before.items():
+        path.write_bytes(data)
+    update_file(ledger, "exports", "b.fsm", written=False)
+    (root / "b.fsm").unlink()
+    Writer(FolderConfig(path=root, model="feed.model"), ledger, Health(ledger, Post(ledger)), lambda: True).turn()
+    assert json.loads((root / "b.fsm.verdict.json").read_bytes())["outcome"] == "detected"
+    assert faults(ledger) == ""
+
+
+def test_a_ledger_of_format_1_opens_verifies_and_takes_more(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "ledger.sqlite3")) as database:
+        database.executescript(Path(__file__).with_name("ledger_format_1.sql").read_text(encoding="utf-8"))
+    ledger = Ledger(tmp_path, create=True)
+    record(ledger, "new.fsm", post=Post(ledger))
+    # The copy of its model is not kept here.
+    [fault] = faults(ledger, "--no-files").splitlines()
+    assert "stored copy of feed.model" in fault
+    rows = list(csv.DictReader(io.StringIO(run(ledger, "export").stdout)))
+    assert [row["outcome"] for row in rows] == ["unreadable", "detected", "detected"]
+    assert (rows[1]["acknowledged_by"], rows[1]["official_label"]) == ("supervisor", "Blood meal")
+    assert "Blood meal" in render_verdict(*stored_verdict(ledger, int(rows[1]["record"])))

@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Sequence
 
 from specwatch.ledger.alerts import Alert
-from specwatch.ledger.store import local_time, storable, timestamp
+from specwatch.ledger.store import local_time, timestamp
 from specwatch.verdicts.outcomes import ALARMING, OUTCOMES
 from specwatch.verdicts.verdict import SampleVerdict, Verdict
+from specwatch_drivers.names import storable
 
 _HEADINGS = {
     "detected": "DETECTED",

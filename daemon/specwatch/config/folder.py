@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, ValidationInfo, field_validator, mod
 from specwatch.config.patterns import check_pattern
 from specwatch.config.section import ConfigPath, Duration, Name, OneOrMore, OutcomeName, Section, beside_configuration
 from specwatch.judging.settings import JudgingSettings
+from specwatch_drivers.names import storable
 
 Pattern = Annotated[str, AfterValidator(check_pattern)]
 MOST_FILES_OF_A_SAMPLE = 100
@@ -70,7 +71,7 @@ class FolderConfig(JudgingSettings):
     @classmethod
     def _name_after_path(cls, given: Any) -> Any:
         if isinstance(given, dict) and "name" not in given:
-            name = Path(str(given.get("path", ""))).name.encode(errors="replace").decode()
+            name = storable(Path(str(given.get("path", ""))).name)
             return {**given, "name": name[:100] or "exports"}
         return given
 

@@ -1,6 +1,7 @@
 """Reading a configuration, with each mistake named by its key."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -26,7 +27,8 @@ def load_configuration(path: Path, listen: str | None = None) -> Configuration:
         data = file.read(_LARGEST + 1)
     try:
         require_within(len(data), _LARGEST, "bytes")
-        text = decode(data)
+        # Text that is pasted from a page or a mail brings no-break spaces along.
+        text = re.sub(r"(?m)^[^\"'\n]*", lambda start: start[0].replace("\xa0", " "), decode(data))
     except ReadError:
         raise ConfigError(f"{path} is no configuration file. `specwatch init DIR` writes one to start from.") from None
     try:

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from specwatch.ledger.store import Ledger, local_time, storable
+from specwatch.ledger.store import Ledger, local_time
 from specwatch_drivers.errors import SpecwatchError
+from specwatch_drivers.names import storable
 
 LONGEST_NAME, LONGEST_COMMENT = 200, 4000
 

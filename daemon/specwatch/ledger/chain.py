@@ -19,7 +19,7 @@ _INDEXED: dict[str, tuple[str, list[str]]] = {
         ("alert", "alerts", "id topic title text verdict_id needs_ack"),
         ("delivery", "deliveries", "alert_id recipient reason"),
         ("acknowledgement", "acknowledgements", "alert_id who comment"),
-        ("finding", "findings", "verdict_id who result label value comment"),
+        ("finding", "findings", "verdict_id sample_id who result label value comment"),
         ("model", "models", "folder name sha256 source"),
         ("restored page", "restored_pages", "verdict_id sha256"),
     )

@@ -17,8 +17,9 @@ COLUMNS = (
     *("record", "recorded_at", "folder", "path", "sample_id", "outcome", "spectra", "banned_spectra"),
     *("banned_materials", "label", "value", "unit", "summary", "warnings", "control", "simulated", "model"),
     *("model_sha256", "file_sha256", "verdict_id", "replaces", "replaced_by", "alert_id", "acknowledged_at"),
-    *("acknowledged_by", "comment", "official_result"),
+    *("acknowledged_by", "comment", "official_result", "official_label", "official_value"),
 )
+_OFFICIAL = ("result", "label", "value")
 
 
 def json_lines(ledger: Ledger, rows: Iterable[VerdictRow]) -> Iterator[str]:
@@ -45,6 +46,8 @@ def csv_lines(ledger: Ledger, rows: Iterable[VerdictRow]) -> Iterator[str]:
         for sample in verdict["samples"]:
             materials = ", ".join(f"{name}: {count}" for name, count in sample["banned_materials"].items())
             cells = {**sample, **of_file, "banned_materials": materials, "unit": (sample["quantity"] or {}).get("unit")}
+            official = of_file["official"].get(sample["sample_id"], {})
+            cells |= {f"official_{key}": official.get(key) for key in _OFFICIAL}
             yield _line(cells[column] for column in COLUMNS)
 
 
@@ -61,7 +64,7 @@ def _additions(ledger: Ledger, row: VerdictRow) -> dict[str, Any]:
         "acknowledged_at": alert and alert.acknowledged_at and _local(alert.acknowledged_at),
         "acknowledged_by": alert and alert.acknowledged_by,
         "comment": alert and alert.comment,
-        "official_result": findings[-1].result if findings else None,
+        "official": {found.sample_id: {key: getattr(found, key) for key in _OFFICIAL} for found in findings},
     }
 
 

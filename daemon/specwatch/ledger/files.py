@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from specwatch.ledger.store import Ledger, storable
+from specwatch.ledger.store import Ledger
+from specwatch_drivers.names import storable
 
 
 @dataclass(frozen=True)

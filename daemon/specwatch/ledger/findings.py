@@ -4,12 +4,13 @@ import math
 from dataclasses import dataclass
 
 from specwatch.ledger.alerts import LONGEST_NAME, signed
-from specwatch.ledger.store import Ledger, storable
+from specwatch.ledger.store import Ledger
 from specwatch.ledger.verdicts import find_verdict
 from specwatch_drivers.errors import SpecwatchError
+from specwatch_drivers.names import storable
 
-# Whether the official method agreed with the verdict.
-RESULTS = ("confirmed", "not_confirmed", "undecided")
+# Banned material (`label`) is in it; none is; all of it is one material (`label`); its reference `value`; no answer.
+RESULTS = ("banned", "clean", "identity", "value", "undecided")
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Finding:
     seq: int
     at: str
     verdict_id: str
+    sample_id: str
     who: str
     result: str
     label: str | None  # the material or identity that was found
@@ -27,6 +29,7 @@ class Finding:
 def add_finding(
     ledger: Ledger,
     verdict_id: str,
+    sample_id: str,
     who: str,
     result: str,
     label: str | None = None,
@@ -41,17 +44,11 @@ def add_finding(
         raise SpecwatchError("The value must be a number.")
     if find_verdict(ledger, verdict_id) is None:
         raise SpecwatchError(f"There is no verdict {verdict_id}.")
-    body = {"verdict_id": verdict_id, "who": who, "result": result, "label": label, "value": value, "comment": comment}
-    ledger.append("finding", body)
+    found = {"result": result, "label": label, "value": value, "comment": comment}
+    ledger.append("finding", {"verdict_id": verdict_id, "sample_id": sample_id, "who": who, **found})
 
 
 def findings_of(ledger: Ledger, verdict_id: str) -> list[Finding]:
     """Oldest first."""
     query = "SELECT * FROM findings WHERE verdict_id = ? ORDER BY seq"
     return [Finding(*row) for row in ledger.rows(query, (verdict_id,))]
-
-
-def latest_findings(ledger: Ledger) -> list[Finding]:
-    """The last word on each verdict that has one."""
-    query = "SELECT * FROM findings WHERE seq IN (SELECT max(seq) FROM findings GROUP BY verdict_id) ORDER BY seq"
-    return [Finding(*row) for row in ledger.rows(query)]

@@ -4,8 +4,9 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from specwatch.ledger.store import Ledger, storable
+from specwatch.ledger.store import Ledger
 from specwatch_drivers.atomic import write_atomically
+from specwatch_drivers.names import storable
 
 
 @dataclass(frozen=True)

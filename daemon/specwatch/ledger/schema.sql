@@ -14,6 +14,7 @@ CREATE INDEX verdicts_by_time ON verdicts (at);
 CREATE INDEX verdicts_by_outcome ON verdicts (outcome);
 CREATE INDEX verdicts_by_folder ON verdicts (folder);
 CREATE INDEX verdicts_of_controls ON verdicts (folder) WHERE control IS NOT NULL;
+CREATE INDEX verdicts_for_trends ON verdicts (folder, at, distance, control) WHERE control IS NULL AND distance IS NOT NULL;
 CREATE INDEX verdicts_by_replaced ON verdicts (replaces) WHERE replaces IS NOT NULL;
 CREATE TABLE names (seq INTEGER PRIMARY KEY, words TEXT NOT NULL);
 CREATE TABLE alerts (
@@ -26,8 +27,8 @@ CREATE TABLE deliveries (seq INTEGER PRIMARY KEY, at TEXT NOT NULL, alert_id TEX
 CREATE INDEX deliveries_by_alert ON deliveries (alert_id);
 CREATE TABLE acknowledgements (seq INTEGER PRIMARY KEY, at TEXT NOT NULL, alert_id TEXT NOT NULL UNIQUE, who TEXT NOT NULL, comment TEXT NOT NULL);
 CREATE TABLE findings (
-    seq INTEGER PRIMARY KEY, at TEXT NOT NULL, verdict_id TEXT NOT NULL, who TEXT NOT NULL, result TEXT NOT NULL,
-    label TEXT, value REAL, comment TEXT NOT NULL
+    seq INTEGER PRIMARY KEY, at TEXT NOT NULL, verdict_id TEXT NOT NULL, sample_id TEXT NOT NULL, who TEXT NOT NULL,
+    result TEXT NOT NULL, label TEXT, value REAL, comment TEXT NOT NULL
 );
 CREATE INDEX findings_by_verdict ON findings (verdict_id);
 CREATE TABLE models (seq INTEGER PRIMARY KEY, at TEXT NOT NULL, folder TEXT NOT NULL, name TEXT NOT NULL, sha256 TEXT NOT NULL, source TEXT NOT NULL);

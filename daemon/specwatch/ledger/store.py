@@ -32,11 +32,6 @@ def local_time(at: str) -> str:
     return datetime.fromisoformat(at).astimezone().strftime("%Y-%m-%d %H:%M:%S %Z")
 
 
-def storable(text: str) -> str:
-    """A file name may hold bytes that are no UTF-8, which neither SQLite nor JSON takes."""
-    return text.encode(errors="replace").decode()
-
-
 class Ledger:
     """One object serves all threads: each gets a connection of its own, and readers never hold up the writer."""
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from typing import TYPE_CHECKING, Any
 
-from specwatch.ledger.store import Ledger, storable, timestamp
+from specwatch.ledger.store import Ledger, timestamp
 from specwatch.verdicts.evidence import Evidence
 from specwatch.verdicts.outcomes import Outcome
 from specwatch.verdicts.verdict import Verdict
+from specwatch_drivers.names import storable
 
 if TYPE_CHECKING:
     from specwatch.ledger.entries import ControlResult, Entry

@@ -11,9 +11,10 @@ from typing import Any
 from specwatch.ledger.chain import FIRST_HASH, INDEX_TABLES, index_rows, record_hash
 from specwatch.ledger.files import folder_paths, judged_files, known_file
 from specwatch.ledger.models import model_copy, model_history
-from specwatch.ledger.store import Ledger, LedgerError, storable
+from specwatch.ledger.store import Ledger, LedgerError
 from specwatch.ledger.verdicts import record_body
 from specwatch.verdicts.files import verdict_paths
+from specwatch_drivers.names import storable
 from specwatch_models.progress import Progress
 
 _JSON_SUFFIX = ".verdict.json"

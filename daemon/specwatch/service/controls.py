@@ -5,8 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 from specwatch.config.folder import FolderConfig
 from specwatch.ledger.entries import ControlResult
-from specwatch.ledger.store import Ledger, local_time, storable, timestamp
+from specwatch.ledger.store import Ledger, local_time, timestamp
 from specwatch.watching.selection import any_of
+from specwatch_drivers.names import storable
 
 
 class Controls:

@@ -32,7 +32,7 @@ _PARTING_SECONDS = 3
 _LISTENING_SECONDS = 10
 _MOST_FAILED_STARTS = 4
 _STUCK_SECONDS = 60
-_NOBODY = "NO RECIPIENT: nobody will be told of a detection. Give --notify URL, or a [[recipient]] section."
+_NOBODY = "NO RECIPIENT: nobody will be told of an alarm. Give --notify URL, or a [[recipient]] section."
 
 
 def run_daemon(load: Callable[[], Configuration], source: Path | None = None) -> None:
@@ -92,7 +92,7 @@ class Daemon:
         self._post.configure(plan.channels, config.alerts, lambda name, why: health.report("recipient", name, why))
         self._post.hand_over_orphans()
         self._housekeeper.settings = config.alerts
-        self._list_parts(config)
+        self._list_parts(plan)
         self._set_stations(plan)
         if self._heartbeat:
             self._heartbeat.stop()
@@ -102,7 +102,8 @@ class Daemon:
             self._heartbeat.start()
         self._config = config
 
-    def _list_parts(self, config: Configuration) -> None:
+    def _list_parts(self, plan: Plan) -> None:
+        config = plan.config
         names = [folder.name for folder in config.folders]
         for kind in ("folder", "model", "verdict files"):
             self._health.keep_only(kind, names)
@@ -110,7 +111,9 @@ class Daemon:
         self._health.keep_only("disk", [f"of {name}" for name in ("the ledger", *names)])
         self._health.keep_only("recipient", [recipient.name for recipient in config.recipients])
         self._health.report("configuration", "file", None)
-        told = any(takes(recipient, "detected") or takes(recipient, "out_of_spec") for recipient in config.recipients)
+        told = all(
+            any(takes(one, keeper.gravest_outcome) for one in config.recipients) for keeper in plan.keepers.values()
+        )
         self._health.report("alert", "list", None if told else _NOBODY, alert=False)
         if not told:
             log.warning("%s", _NOBODY)

@@ -6,10 +6,11 @@ import time
 from specwatch.config.folder import FolderConfig
 from specwatch.judging.settings_check import check_settings
 from specwatch.ledger.models import current_models, keep_model, model_copy
-from specwatch.ledger.store import Ledger, storable
+from specwatch.ledger.store import Ledger
 from specwatch.watching.hints import signature_of
 from specwatch.workers.jobs import StoredModel
 from specwatch_drivers.errors import SpecwatchError
+from specwatch_drivers.names import storable
 from specwatch_models.model import Model
 from specwatch_models.store import LARGEST_MODEL, parse_model
 
@@ -54,19 +55,18 @@ class ModelKeeper:
         self._data: bytes | None = None
         try:
             model, self._data = read_model(folder)
-            sha256 = model.sha256
         except SpecwatchError as error:
             # A bad file that was refused before a restart must not stop the daemon after it.
             last = current_models(ledger).get(folder.name)
             if not starting or last is None or last.source != storable(str(folder.model)):
                 raise
-            sha256 = last.sha256
             try:
-                read_model(folder.model_copy(update={"model": model_copy(ledger, sha256)}))
+                model, _ = read_model(folder.model_copy(update={"model": model_copy(ledger, last.sha256)}))
             except SpecwatchError:
                 raise error from None
             self._refusal = str(error)
-        self.current = StoredModel(model_copy(ledger, sha256), storable(folder.model.name))
+        self.current = StoredModel(model_copy(ledger, model.sha256), storable(folder.model.name))
+        self.gravest_outcome = "detected" if model.banned else "out_of_spec"
 
     def take_into_use(self) -> None:
         if self._data is not None:

@@ -86,8 +86,9 @@ class Writer(Loop):
             if known is None or known.verdict_seq is None or seq not in (None, known.verdict_seq):
                 return None
             # A verdict whose export has been taken away stays in the ledger, and is written if the export returns.
-            if export.is_file() and is_inside(self._folder.path, path):
-                json_path, page_path = verdict_paths(export)
+            # Only an older verdict that is still there must give way.
+            json_path, page_path = verdict_paths(export)
+            if any(map(Path.is_file, (export, json_path, page_path))) and is_inside(self._folder.path, path):
                 # The JSON comes last, so that whoever waits for it finds the page too.
                 _write(page_path, entry.page if entry else self._page(known.verdict_seq))
                 _write(json_path, entry.json if entry else stored_json(self._ledger, known.verdict_seq))

@@ -12,7 +12,6 @@ from specwatch.alerts.messages import verdict_alert
 from specwatch.judging.export import Export, take_export
 from specwatch.judging.judge import Judgement, judge, unreadable
 from specwatch.ledger.entries import make_entry
-from specwatch.ledger.store import storable
 from specwatch.system import LOCKS_LOOK_FORBIDDEN
 from specwatch.verdicts.evidence import Evidence
 from specwatch.verdicts.verdict import FileStamp, Verdict
@@ -20,6 +19,7 @@ from specwatch.watching.hints import is_inside, signature_of
 from specwatch.workers.jobs import Job, Member, Patience, Result, Seen, Taken
 from specwatch.workers.remarks import as_control, with_doubt, with_mark, with_warning
 from specwatch_drivers.errors import NotASampleError, ReadError, SpecwatchError
+from specwatch_drivers.names import storable
 from specwatch_models.model import Model
 
 # Windows sets a copy's length first, and shares can give NUL bytes for what has not arrived yet.
