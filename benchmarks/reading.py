@@ -59,13 +59,13 @@ def simulated_files(folder: Path) -> list[Path]:
     rng = np.random.default_rng(0)
 
     def run(count: int, points: int) -> Spectra:
-        y = rng.uniform(20, 100, (count, points))
+        y = rng.uniform(20, 100, (count, points)).round(2)
         return Spectra(4000.0 - np.arange(points), y, "cm-1", "percent_transmittance", origin=Origin(simulated=True))
 
     one = run(1, 3451)
     rows = "".join(f"{x:.2f},{y:.2f}\n" for x, y in zip(one.x, one.y[0], strict=True))
     header = "PE UV       SUBTECH     SPECTRUM    ASCII       PEDS        4.00\n   -1\nsimulated\n" + "\n" * 36
-    graph = f"#HDR\n-1\n-1\n#GR\nnm\n%T\n1.0\n0.0\n4000.0\n-1.0\n{one.x.size}\n8\n100\n20\n#DATA\n"
+    graph = f"#HDR\n-1\n-1\n#GR\nnm\n%T\n1.0\n0.0\n4000.0\n-1.0\n{one.x.size}\n8\n{one.y.max()}\n{one.y.min()}\n#DATA\n"
     files = {
         "simulated, 234 x 1,001.fsm": fsm_bytes(run(234, 1001), 18, 13),
         "simulated, 10,000 x 1,001.fsm": fsm_bytes(run(10_000, 1001), 100, 100),
