@@ -137,7 +137,8 @@ def supervisors_pages(home: Path, model_path: Path, count: int) -> Iterator[str]
     with HttpReceiver() as receiver, RunningDaemon(home, model_path, [receiver], web={"listen": 0}) as daemon:
         [url] = daemon.wait_for(lambda: re.findall(r"page is at (\S+)", daemon.log))
         idle = memory(daemon)
-        yield f"\n| Page, with {count:,} verdicts | First (ms) | Median of 9 (ms) | Processor time (ms) |\n|---|---|---|---|"
+        yield f"\n| Page, with {count:,} verdicts | First (ms) | Median of 9 (ms) | Processor time (ms) |"
+        yield "|---|---|---|---|"
         for path in paths:
             before = processor_seconds(daemon.process.pid)
             times = milliseconds(partial(fetch, url + path), 9)

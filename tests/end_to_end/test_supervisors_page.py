@@ -30,6 +30,13 @@ def page_process(daemon):
     return next(one for one in psutil.Process(daemon.process.pid).children() if "specwatch.web" in one.cmdline())
 
 
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 @pytest.fixture(scope="module")
 def daemon(tmp_path_factory, feed_model_path):
     with HttpReceiver() as receiver:
@@ -141,17 +148,21 @@ def test_a_stuck_page_delays_no_verdict_and_a_dead_one_says_so_and_returns(daemo
     expect(phone.get_by_text("No answer from specwatch")).to_be_hidden()
 
 
-def test_a_taken_port_is_trouble_but_judging_goes_on_and_the_page_ends_with_the_daemon(tmp_path, feed_model_path):
+def test_a_taken_port_is_trouble_but_judging_goes_on_and_the_page_ends_with_the_daemon(daemon):
+    """It comes last, as it ends the daemon."""
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        web = {"listen": taken.getsockname()[1]}
-        with RunningDaemon(tmp_path, feed_model_path, web=web, limits={"workers": 1}) as daemon:
-            assert daemon.verdict(daemon.drop("lot.sp", CLEAN))["outcome"] == "not_detected"
-            assert "cannot be served" in daemon.wait_for(lambda: troubles(daemon).get("page"))
-            taken.close()
-            [url] = daemon.wait_for(lambda: addresses(daemon))
-            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{url}api/v1/verdicts") as answer:
-                assert [verdict["file"]["name"] for verdict in json.load(answer)["verdicts"]] == ["lot.sp"]
-            process = page_process(daemon)
-            assert not any("numpy" in region.path for region in process.memory_maps())
-            daemon.kill()
-            wait_for(lambda: not process.is_running() or process.status() == psutil.STATUS_ZOMBIE)
+        port = taken.getsockname()[1]
+        daemon.settings["web"] = {"listen": port}
+        daemon.write_config()
+        daemon.reload()
+        assert "cannot be served" in daemon.wait_for(lambda: troubles(daemon).get("page"))
+        assert daemon.verdict(daemon.drop("unseen.sp", CLEAN))["outcome"] == "not_detected"
+    url = f"http://127.0.0.1:{port}/"
+    daemon.wait_for(lambda: url in addresses(daemon), "the page to take the port")
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with direct.open(f"{url}api/v1/verdicts?sample=unseen") as answer:
+        assert [verdict["file"]["name"] for verdict in json.load(answer)["verdicts"]] == ["unseen.sp"]
+    process = page_process(daemon)
+    assert not any("numpy" in region.path for region in process.memory_maps())
+    daemon.kill()
+    wait_for(lambda: has_ended(process), "the page to end")

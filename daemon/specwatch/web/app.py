@@ -1,12 +1,13 @@
 """The supervisor's page, as a WSGI application."""
 
+from contextlib import suppress
 from datetime import datetime
 
 from flask import Flask, Response, jsonify, render_template
 from jinja2 import ChoiceLoader, PackageLoader
 from werkzeug.exceptions import BadRequest, HTTPException, ServiceUnavailable
 
-from specwatch.ledger.store import LedgerError
+from specwatch.ledger.store import Ledger, LedgerError
 from specwatch.pages.templating import prepared, style_sheet
 from specwatch.web.guard import Guard, add_safety_headers, is_for_programs
 from specwatch.web.site import Site
@@ -23,6 +24,8 @@ def create_app(site: Site) -> Flask:
     prepared(app.jinja_env).filters["clock"] = _clock
     app.before_request(Guard(site.access).check)
     app.after_request(add_safety_headers)
+    # Each thread's connection would otherwise keep megabytes that the system caches anyway.
+    app.teardown_request(lambda _: _free_cache(site.ledger))
     app.register_error_handler(HTTPException, _explain)
     app.register_error_handler(SpecwatchError, lambda error: _explain(BadRequest(str(error))))
     app.register_error_handler(LedgerError, lambda error: _explain(ServiceUnavailable(str(error))))
@@ -33,6 +36,11 @@ def create_app(site: Site) -> Flask:
     for name in app.jinja_env.list_templates():
         app.jinja_env.get_template(name)
     return app
+
+
+def _free_cache(ledger: Ledger) -> None:
+    with suppress(LedgerError):
+        ledger.rows("PRAGMA shrink_memory")
 
 
 def _clock(at: str) -> str:

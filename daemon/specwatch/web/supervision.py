@@ -20,6 +20,8 @@ from specwatch.web.clerk import answer_to
 log = logging.getLogger(__name__)
 
 _LONGEST_PAUSE = 30
+# So that its threads reuse each other's memory.
+_ONE_HEAP = {"MALLOC_ARENA_MAX": "1"}
 
 
 def page_access(config: Configuration) -> Access | None:
@@ -59,7 +61,7 @@ class _Supervisor(Loop):
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 text=True,
-                env={key: value for key, value in os.environ.items() if key != "NOTIFY_SOCKET"},
+                env={key: value for key, value in os.environ.items() if key != "NOTIFY_SOCKET"} | _ONE_HEAP,
                 start_new_session=True,
             )
         cause = "its process has ended"
