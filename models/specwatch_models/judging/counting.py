@@ -8,7 +8,9 @@ from specwatch_drivers.spectra import Floats
 
 _STEP = 0.05  # in which evidence is counted
 # No library vouches for its tail further out, so one hit gives no more evidence than this.
-_STRONGEST = 6.0
+_STRONGEST = 5.5
+# Hits that are rarer than this count much, and commoner ones little. Chosen on simulated libraries.
+_PIVOT = 0.6
 _LEAST_CHANCE = 1e-9
 
 
@@ -28,17 +30,17 @@ def chance_of_at_least(count: int, mean: float, dispersion: float) -> float:
 def chance_of_hits(commonness: Floats, expected: Floats, dispersions: Floats) -> float:
     """The chance that false hits give as much evidence as these hits.
 
-    A hit's commonness is the number of false hits expected to be as strong; its evidence is log(1 + 1/commonness),
-    which is about the log likelihood ratio for a few banned particles. Each source gives `expected` false hits,
-    times a factor that varies by sample, and their commonness is at worst even from 0 to `expected`.
+    A hit's commonness is the number of false hits expected to be as strong. Its evidence is
+    log(1 + pivot / commonness), about the log likelihood ratio for a few banned particles. Each source gives
+    `expected` false hits, times a factor that varies by sample, with commonness at worst even from 0 to `expected`.
     """
-    observed = int(np.rint(np.minimum(np.log1p(1 / np.maximum(commonness, 1e-300)), _STRONGEST) / _STEP).sum())
+    observed = int(np.rint(np.minimum(np.log1p(_PIVOT / np.maximum(commonness, 1e-300)), _STRONGEST) / _STEP).sum())
     if observed == 0:
         return 1.0
     sources = expected > 1e-6 * expected.max()
     expected, dispersions = expected[sources, None], dispersions[sources, None]
     # False hits by evidence, rounded to the nearest step. Those that round to nothing add nothing.
-    edges = 1 / np.expm1((np.arange(_STRONGEST / _STEP) + 0.5) * _STEP)
+    edges = _PIVOT / np.expm1((np.arange(_STRONGEST / _STEP) + 0.5) * _STEP)
     stronger = np.minimum(edges, expected)
     counts = -np.diff(stronger, append=0, prepend=stronger[:, :1])
     # The sum is compound negative binomial, whose generating function is a product over the sources.

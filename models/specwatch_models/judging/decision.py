@@ -7,13 +7,15 @@ import numpy as np
 
 from specwatch_drivers.spectra import Floats, Integers
 from specwatch_models.judging.counting import chance_of_at_least, chance_of_hits
-from specwatch_models.judging.false_hits import MARGINS, FalseHitRates
+from specwatch_models.judging.false_hits import MARGINS, FalseHitRates, is_near_miss
 from specwatch_models.judging.findings import Findings, still_banned
 from specwatch_models.model import Model
 
 # However poor the library, no sample is cleared with more than this share unjudged.
 MOST_UNJUDGED = 0.05
 _UNJUDGED_CHANCE = 0.002
+# A sample without a surplus of near misses is among the better ones of its kind, but not by much.
+_LEAST_LEANING = 0.85
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ def screen(model: Model, findings: Findings, false_alarm_rate: float, permitted:
 
     # For each source of false hits, how many it is expected to give at each margin or more.
     expected = np.vstack([amounts[:, None] * known.rates, spectra * known.surprise * np.exp(-MARGINS)])
+    expected[:-1] *= _leaning(findings.take(others), float(amounts @ known.near_misses))
     margins = np.column_stack([findings.class_margins[hits], findings.margins[hits]])
     at = np.maximum(np.searchsorted(MARGINS, margins, side="right") - 1, 0)
     commonness = expected[np.arange(len(expected)), at].sum(axis=1)
@@ -57,6 +60,18 @@ def too_many_unjudged(model: Model, findings: Findings) -> bool:
     # Some ingredients and samples have far more odd spectra than the library's average.
     expected = len(findings) * max(model.likeness.unlike_rate, 0.005)
     return chance_of_at_least(unjudged, expected, dispersion=1.0) < _UNJUDGED_CHANCE
+
+
+def _leaning(others: Findings, usual_near_misses: float) -> float:
+    """How many times more false hits this sample gives than is usual for its ingredients.
+
+    A clean sample that leans towards the banned side has many near misses too. Banned particles add next to none.
+    """
+    own_margins = others.class_margins[np.arange(len(others)), others.codes]
+    count = int(is_near_miss(own_margins).sum())
+    # Less one deviation of the count, and squared because a shift moves the far tail more than the near one.
+    ratio = (count - count**0.5 + 2) / (usual_near_misses + 2)
+    return max(float(ratio**2), _LEAST_LEANING)
 
 
 def _composition(known: FalseHitRates, named: Integers) -> Floats:

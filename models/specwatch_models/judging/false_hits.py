@@ -9,8 +9,10 @@ from specwatch_drivers.spectra import Floats, Integers, Mask
 from specwatch_models.stored import Array, Stored
 
 MARGINS = np.linspace(0, 20, 401)
+# A spectrum that a banned class loses by less than this is a near miss.
+NEAR = 0.75
 # Of each class, so many of the spectra nearest the banned side describe its tail.
-_TAIL = 40
+_TAIL = 30
 # Samples of one ingredient differ at least this much in their rate of false hits (variance over mean squared).
 _LEAST_DISPERSION = 0.25
 
@@ -18,6 +20,7 @@ _LEAST_DISPERSION = 0.25
 @dataclass(frozen=True)
 class FalseHitRates:
     rates: Floats  # (classes, MARGINS) share of a class's spectra that a banned class beats it by so much
+    near_misses: Floats  # (classes,) share of a class's spectra
     dispersions: Floats  # (classes,) variance of a new sample's rate, over its mean squared
     confusion: Floats  # (classes, classes) how each class's spectra are named when they are no hit
     permitted: Mask  # (classes,)
@@ -66,6 +69,7 @@ class FalseHits(Stored):
         banned = self.confusion[~permitted]
         return FalseHitRates(
             rates=rates,
+            near_misses=np.bincount(codes, self.weights * is_near_miss(margins), totals.size) / np.maximum(totals, 1),
             dispersions=dispersions,
             confusion=confusion / confusion.sum(axis=1, keepdims=True),
             permitted=permitted,
@@ -74,13 +78,17 @@ class FalseHits(Stored):
         )
 
 
+def is_near_miss(margins: Floats) -> Mask:
+    return (margins > -NEAR) & (margins <= 0)
+
+
 def fit_false_hits(
     margins: Floats, codes: Integers, given: Integers, samples: Integers, weights: Floats, is_banned: Mask
 ) -> FalseHits:
     """From each held-out spectrum's margins, true class, given class, sample and weight."""
     classes = is_banned.size
     worst = margins.max(axis=1)
-    kept = is_banned[codes] | (worst > 0)
+    kept = is_banned[codes] | (worst > -NEAR)
     for code in range(classes):
         own = np.flatnonzero(codes == code)
         kept[own[np.argsort(-worst[own])[: 5 * _TAIL]]] = True
