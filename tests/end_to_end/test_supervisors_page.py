@@ -135,15 +135,16 @@ def test_every_page_fits_a_phone_and_labels_its_fields(daemon, phone):
 
 def test_a_stuck_page_delays_no_verdict_and_a_dead_one_says_so_and_returns(daemon, phone):
     phone.goto(daemon.url)
-    process = page_process(daemon)
+    process, parent = page_process(daemon), psutil.Process(daemon.process.pid)
     process.suspend()
     try:
         assert daemon.verdict(daemon.drop("meanwhile.sp", CLEAN))["outcome"] == "not_detected"
-        with phone.expect_request(daemon.url):
-            pass
-    finally:
+        # So that the page is not started again before the browser has missed it.
+        parent.suspend()
         process.kill()
-    expect(phone.get_by_text("No answer from specwatch")).to_be_visible()
+        expect(phone.get_by_text("No answer from specwatch")).to_be_visible()
+    finally:
+        parent.resume()
     expect(phone.get_by_role("link", name="meanwhile")).to_be_visible()
     expect(phone.get_by_text("No answer from specwatch")).to_be_hidden()
 
