@@ -84,8 +84,8 @@ def backlog_seconds(daemon: RunningDaemon, count: int) -> float:
     return (time.perf_counter() - began) / count
 
 
-def large_map(daemon: RunningDaemon, megabytes: int) -> tuple[float, float]:
-    """The seconds that it takes, and the most memory that it adds."""
+def large_map(daemon: RunningDaemon, megabytes: int) -> tuple[float, float, float]:
+    """The seconds that it takes, the most memory that it adds, and the seconds for a small map just behind it."""
     tile = simulate_map("cereal", columns=100, rows=10)
     tiles = round(megabytes * 1e6 / (4 * tile.y.size))
     y = np.tile(tile.y.astype(np.float32), (tiles, 1))
@@ -94,11 +94,13 @@ def large_map(daemon: RunningDaemon, megabytes: int) -> tuple[float, float]:
     idle = peak = resident_mb(daemon.process.pid)
     began = time.perf_counter()
     path = staged.rename(daemon.folder / staged.name)
+    wait_for_verdict(daemon, daemon.drop(f"behind {megabytes} MB.fsm", export(1)), 0.002)
+    behind = time.perf_counter() - began
     while not (verdict := read_verdict(path)):
         peak = max(peak, resident_mb(daemon.process.pid))
         time.sleep(0.02)
     assert verdict["samples"][0]["spectra"] == len(y), verdict["summary"]
-    return time.perf_counter() - began, peak - idle
+    return time.perf_counter() - began, peak - idle, behind
 
 
 def measure(home: Path, model: Path) -> Iterator[Row]:
@@ -111,9 +113,10 @@ def measure(home: Path, model: Path) -> Iterator[Row]:
             yield f"Backlog of {count:,} maps", result, "20 times"
         yield "Idle daemon with its workers", f"{resident_mb(daemon.process.pid):.0f} MB", "250 MB"
         for megabytes in (50, 500):
-            seconds, added = large_map(daemon, megabytes)
+            seconds, added, behind = large_map(daemon, megabytes)
             result = f"{seconds:.1f} s ({1000 * seconds / megabytes:.1f} ms a MB), {added:.0f} MB more"
             yield f"A map of {megabytes} MB", result, "500 MB more" if megabytes == 500 else ""
+        yield "A 234-point map just behind that one", f"{1000 * behind:.0f} ms", ""
 
 
 def main() -> None:

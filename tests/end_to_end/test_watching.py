@@ -4,10 +4,12 @@ import hashlib
 import os
 import shutil
 import time
+from dataclasses import replace
 
 import pytest
 
-from benchmarks.feed_lab import feed_map, point_file
+from benchmarks.feed_lab import feed_map, point, point_file
+from specwatch_drivers.writers.table import csv_bytes
 from tests.end_to_end.lab import (
     BANNED,
     BANNED_MAP,
@@ -104,12 +106,14 @@ def test_an_empty_placeholder_waits_but_not_for_ever(daemon):
 
 
 def test_a_completed_text_file_loses_its_clearing_verdict(daemon):
-    clean = as_columns("Wheat")
-    export = daemon.drop("growing.csv", clean)
+    clean, banned = point("Wheat"), point("Blood meal")
+    whole = csv_bytes([replace(clean, sample_ids=("S1",)), replace(banned, sample_ids=("S2",))])
+    cut = whole.index(b"\nS2") + 1
+    export = daemon.drop("growing.csv", whole[:cut])
     first = daemon.verdict(export, outcome_is("not_detected"))
     with export.open("ab") as file:
-        file.write(b"3990,\xff\x01 garbage" + bytes(20))
-    assert daemon.verdict(export, outcome_is("unreadable"))["replaces"] == first["id"]
+        file.write(whole[cut:])
+    assert daemon.verdict(export, outcome_is("detected"))["replaces"] == first["id"]
 
 
 def test_a_touch_changes_nothing_and_new_content_withdraws_no_alert(daemon):

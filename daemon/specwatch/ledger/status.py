@@ -19,7 +19,7 @@ PULSE_SECONDS = 10
 
 @dataclass(frozen=True)
 class Part:
-    kind: str  # "folder", "model", "verdict files", "control", "recipient", "instrument", "disk" or "configuration"
+    kind: str  # such as "folder", "model", "control", "recipient", "instrument" or "disk"
     name: str
     problem: str | None
     since: str

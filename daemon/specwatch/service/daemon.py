@@ -105,7 +105,7 @@ class Daemon:
     def _list_parts(self, plan: Plan) -> None:
         config = plan.config
         names = [folder.name for folder in config.folders]
-        for kind in ("folder", "model", "verdict files"):
+        for kind in ("folder", "subfolders", "model", "verdict files"):
             self._health.keep_only(kind, names)
         self._health.keep_only("control", [folder.name for folder in config.folders if folder.control])
         self._health.keep_only("disk", [f"of {name}" for name in ("the ledger", *names)])

@@ -28,7 +28,7 @@ class Presence:
             with os.scandir(self._folder.path) as entries:
                 in_use = next(entries, None) is not None
             if not in_use and self._marked and identity != self._identity:
-                raise OSError(errno.ENODEV, f"it is empty and its marker {MARKER} is gone; is the share mounted?")
+                raise OSError(errno.ENODEV, f"it is empty and lacks its marker {MARKER}, like an unmounted share")
             # A read-only folder gets no marker, but is still missed once it has held files.
             with suppress(OSError), marker.open("xb") as file:
                 file.write(_NOTE)

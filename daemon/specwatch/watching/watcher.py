@@ -45,7 +45,7 @@ class Watcher(Loop):
         self._listener: Listener | None = None
         self._identity: tuple[int, int] | None = None
         self._full_due = self._quick_due = 0.0
-        self._troubled_since: float | None = None
+        self._troubled_since: dict[str, float] = {}
         self._last_tick = time.monotonic()
 
     def scan_soon(self) -> None:
@@ -65,12 +65,14 @@ class Watcher(Loop):
             self.listening.set()
             self._scan_if_due()
             closed = next(iter(self._scanner.closed_folders.items()), None)
-            self._report(closed and f"The subfolder {closed[0]} cannot be read, so it is not watched: {closed[1]}.")
+            self._report("folder", None)
+            # A part of its own, so that a lasting one does not hide the loss of the whole folder.
+            self._report("subfolders", closed and f"{closed[0]} cannot be read, so it is not watched: {closed[1]}.")
         except OSError as error:
             self.present = False
             self.listening.set()
             self.finish()
-            self._report(f"{self._folder.path} is lost, and no exports are judged: {error.strerror}".rstrip("."))
+            self._report("folder", f"{self._folder.path} is lost, and no exports are judged: {error.strerror}.")
         return min(_TURN_SECONDS, self._folder.scan_seconds)
 
     def finish(self) -> None:
@@ -108,12 +110,12 @@ class Watcher(Loop):
         elif self._full_due:
             self._full_due = max(self._full_due, now + cost * _REST_WHEN_IDLE)
 
-    def _report(self, problem: str | None) -> None:
+    def _report(self, kind: str, problem: str | None) -> None:
         now = time.monotonic()
         if problem is None:
-            self._troubled_since = None
-        elif self._troubled_since is None:
-            self._troubled_since = now
+            self._troubled_since.pop(kind, None)
+        elif kind not in self._troubled_since:
+            self._troubled_since[kind] = now
             log.warning("%s", problem)
-        if self._troubled_since is None or now - self._troubled_since >= self.grace_seconds:
-            self._health.report("folder", self._folder.name, problem)
+        if problem is None or now - self._troubled_since[kind] >= self.grace_seconds:
+            self._health.report(kind, self._folder.name, problem)

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 import random
 import time
 from collections import deque
@@ -58,7 +59,7 @@ class Writer(Loop):
         now = time.monotonic()
         written = [self._attempt(*self._fresh.popleft()) for _ in range(min(len(self._fresh), _AT_ONCE))]
         if self._retry_due is not None and now >= self._retry_due and self._is_present() and not self._late:
-            self._retry_due = self._problem = None
+            self._retry_due = None
             unwritten = files.unwritten_files(self._ledger, self._folder.name)
             # In a new order each time, so that a few hopeless ones do not block the rest.
             self._late.extend(random.sample(unwritten, len(unwritten)))
@@ -70,7 +71,10 @@ class Writer(Loop):
             while self._missed and self._missed[0][0] <= now and not (self._fresh or self.stopping):
                 self._restore(self._missed.popleft()[1])
         self._mark([done for done in written if done])
-        if self._problem or not (self._late or self._retry_due is not None):
+        caught_up = not self._late and self._retry_due is None
+        if caught_up:
+            self._problem = None
+        if caught_up or self._problem:
             self._health.report("verdict files", self._folder.name, self._problem)
         if self._fresh or self._late:
             return 0
@@ -88,7 +92,7 @@ class Writer(Loop):
             # A verdict whose export has been taken away stays in the ledger, and is written if the export returns.
             # Only an older verdict that is still there must give way.
             json_path, page_path = verdict_paths(export)
-            if any(map(Path.is_file, (export, json_path, page_path))) and is_inside(self._folder.path, path):
+            if any(map(os.path.isfile, (export, json_path, page_path))) and is_inside(self._folder.path, path):
                 # The JSON comes last, so that whoever waits for it finds the page too.
                 _write(page_path, entry.page if entry else self._page(known.verdict_seq))
                 _write(json_path, entry.json if entry else stored_json(self._ledger, known.verdict_seq))
@@ -96,7 +100,7 @@ class Writer(Loop):
                 raise FileNotFoundError
         except (OSError, LedgerError) as error:
             self._retry_due = time.monotonic() + _RETRY_SECONDS
-            if not isinstance(error, FileNotFoundError):
+            if not (self._problem or isinstance(error, FileNotFoundError)):
                 cause = error.strerror if isinstance(error, OSError) else str(error).rstrip(".")
                 self._problem = f"The verdict on {path} is in the ledger, but cannot be written beside it yet: {cause}."
             return None
