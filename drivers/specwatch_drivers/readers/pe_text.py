@@ -1,6 +1,7 @@
 """Perkin-Elmer's PEDS text (.asc): a header of one item a line, then the points."""
 
 import re
+from collections.abc import Sequence
 from datetime import datetime
 
 from specwatch_drivers.errors import IncompleteFileError, ReadError
@@ -29,12 +30,17 @@ def read_peds(text: str) -> list[Spectra]:
     first = lines[marker + 1 : marker + 4]
     as_exported = all("\t" in line and "," not in line for line in first)
     table = Table(lines, Dialect("\t") if as_exported else find_dialect(first))
-    rows = table.filled_rows_from(marker + 1)
+    rows: Sequence[int] = range(marker + 1, len(lines) - 1)
+    # Looking for empty lines is slow, and needless where the count fits.
+    if len(rows) != points or lines[-1]:
+        rows = table.filled_rows_from(marker + 1)
     if len(rows) < points or not rows:
         raise IncompleteFileError(f"the file ends early, after {len(rows):,} of {points:,} points")
     if len(rows) > points:
         raise ReadError(f"the file holds {len(rows):,} points but announces {points:,}")
     table.require_whole_end(rows)
+    if not table.lines[rows[-1]].strip() or not table.lines[rows[0]].strip():
+        raise IncompleteFileError(f"the file holds fewer than the {points:,} points that it announces")
     # The values are final: the header's factor is already in them.
     x, y = table.numbers(rows, range(2), width=2).T.copy()
     y_unit = y_unit_of(graph[1])
