@@ -10,19 +10,17 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from benchmarks import incremental
+from benchmarks import incremental, quantities, tuning
 from specwatch_models.library.loading import load_library
 from specwatch_models.preprocessing.scaling import Scale
 from specwatch_models.preprocessing.scatter import StandardNormalVariate
 from specwatch_models.recipes.loading import load_recipe
 from specwatch_models.simulation.feed import simulate_library
-from specwatch_models.simulation.ingredients import INGREDIENTS
 from specwatch_models.simulation.wine import simulate_wines
 from specwatch_models.training.train import train
 from specwatch_models.validation.folds import folds_by_sample, held_out_rows
 from specwatch_models.validation.metrics import Predictions
 
-BANNED_FEED = [name for name, ingredient in INGREDIENTS.items() if ingredient.banned]
 BANNED_FIBRES = ["wool", "silk", "alpaca"]
 # Each real set of classes, and the column by which its baseline divides it.
 REAL_SETS = {
@@ -31,10 +29,10 @@ REAL_SETS = {
     "broccoli-uvvisnir": "batch",
     "forages-nir": "sample_id",
     "grapes-visnir": "sample_id",
-    "indian-pines-hsi": "sample_id",
     "meats-atr-ftir": "sample_id",
     "strawberry-atr-ftir": "sample_id",
     "wine-atr-ftir": "sample_id",
+    "indian-pines-hsi": "sample_id",
 }
 BASELINE_WITHOUT_SNV = ("forages-nir", "indian-pines-hsi")
 
@@ -81,22 +79,29 @@ def feed(data):
     recipe = load_recipe("feed-nirm")
     # The real sets have other axes and sizes of signal, so they keep their own axis and are scaled as a whole.
     anywhere = recipe.model_copy(update={"axis": None, "steps": (*recipe.steps, Scale(by="overall"))})
-    runs = [("Simulated feed", simulate_library(), recipe, BANNED_FEED)]
+    runs = [("Simulated feed", simulate_library(), recipe, tuning.BANNED)]
     runs += [(name, library, anywhere, BANNED_FIBRES if name == "fibres" else ()) for name, library in real_sets(data)]
+    costs = []
     for name, library, used, banned in runs:
-        training = train(library, used, banned=banned, report=False)
+        with tuning.measured() as cost:
+            training = train(library, used, banned=banned, report=library.simulated)
+        costs.append(cost)
         figures, (C,) = training.assessment.figures, training.model.recipe["classifier"]["C"]
         for method, each in {f"SVM, C = {C:g}": figures, **figures["comparisons"]}.items():
             ban = (
                 [f"{each['screening_error']['value']:.2%}", each["false_hits"], each["misses"]] if banned else [""] * 3
             )
             row(name, method, f"{each['error']['value']:.1%}", *ban)
+    print(
+        f"\nTraining on the simulated feed, with comparison and report: {costs[0].wall:.0f} s, {costs[0].cpu:.0f} s of CPU, "
+        f"and at most {costs[0].memory / 1e9:.2f} GB resident, workers included."
+    )
 
 
 def wine(data):
     header("Identification, named rightly", "Library", "Ten folds", "One sample left out", "Perceptron")
     recipe = load_recipe("wine-uvvis")
-    # The real sets lie in other ranges. Ten folds of 25 RBF fits on the image's 10,000 pixels would take an hour.
+    # The real sets lie in other ranges. The image's 10,000 pixels are left out, for time.
     anywhere = recipe.model_copy(update={"steps": recipe.steps[1:]})
     runs = [("54 simulated wines", simulate_wines(), recipe)]
     runs += [(name, library, anywhere) for name, library in real_sets(data) if len(library) < 10_000]
@@ -121,8 +126,9 @@ def baselines(name, library, splits):
 
 def auto(data):
     header("auto, named rightly", "Library", "`auto`, nested (95% interval)", "Baseline, linear", "Baseline, RBF")
-    recipe = load_recipe("auto", ["compare=[]"])
     for name, library in real_sets(data):
+        # The small sets end well within the time limit; lifting it keeps a busy computer from changing their figures.
+        recipe = load_recipe("auto", ["compare=[]", *(["seconds=3600"] if len(library) < 1000 else [])])
         figures = figures_of(library, recipe)
         folds = folds_by_sample(library.sample_ids, recipe.validation.folds, labels=library.labels, seed=recipe.seed)
         interval = f"({1 - figures['error']['high']:.1%} to {1 - figures['error']['low']:.1%})"
@@ -135,9 +141,6 @@ def auto(data):
 
 
 def bitumen(data):
-    from benchmarks import quantities
-
-    print()
     quantities.main()
 
 

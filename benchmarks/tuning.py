@@ -1,6 +1,6 @@
 """Tuning 8 values of C by 5 folds on the simulated feed library: `python -m benchmarks.tuning`.
 
-`--memory` measures all of `train` at that size instead, and `--dask` tunes on a local Dask cluster.
+`--dask` tunes a small library on a local Dask cluster instead.
 """
 
 import argparse
@@ -21,7 +21,6 @@ from specwatch_models.simulation.feed import simulate_library
 from specwatch_models.simulation.ingredients import INGREDIENTS
 from specwatch_models.training.preparation import on_recipe_grid
 from specwatch_models.training.search import search
-from specwatch_models.training.train import train
 from specwatch_models.validation.folds import folds_by_sample, held_out_rows
 
 BANNED = [name for name, ingredient in INGREDIENTS.items() if ingredient.banned]
@@ -88,18 +87,6 @@ def against_grid_search(peer_values, peer_folds):
         print(f"| {C:g} | {own:.2%} | {score:.2%} |")
 
 
-def whole_training(recipe):
-    library = simulate_library()
-    with measured() as cost:
-        training = train(library, recipe, banned=BANNED)
-    print("| Recipe | Simulated spectra | Wall | CPU | Peak memory, workers included | Spectra remembered |")
-    print("| --- | --- | --- | --- | --- | --- |")
-    print(
-        f"| {recipe} | {len(library):,} | {cost.wall:.0f} s | {cost.cpu:.0f} s | {cost.memory / 1e9:.2f} GB "
-        f"| {len(training.memory.y):,} |"
-    )
-
-
 def on_dask():
     from dask.distributed import Client, LocalCluster, get_task_stream
 
@@ -123,13 +110,10 @@ def main(arguments=None):
         "--peer-values", type=float, nargs="+", choices=RECIPE.classifier.C, default=RECIPE.classifier.C
     )
     parser.add_argument("--peer-folds", type=int, choices=range(1, 6), default=1)
-    parser.add_argument("--memory", nargs="?", const="feed-nirm", metavar="RECIPE")
     parser.add_argument("--dask", action="store_true")
     options = parser.parse_args(arguments)
     if options.dask:
         on_dask()
-    elif options.memory:
-        whole_training(options.memory)
     else:
         against_grid_search(list(options.peer_values), options.peer_folds)
 

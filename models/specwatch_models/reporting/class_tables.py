@@ -91,13 +91,13 @@ def classes_table(study: Study) -> Table:
         if not (own := predictions.true == code).any():
             continue
         mistakes = confusion[code] * (np.arange(len(confusion)) != code)
+        mark = _OPTIMISTIC if name in study.self_validated else ""
         rows.append(
             (
                 name + (" (banned)" if name in study.banned else ""),
                 f"{np.unique(predictions.samples[own]).size:,}",
-                with_interval(predictions.share(predictions.given == code, among=own))
-                + (_OPTIMISTIC if name in study.self_validated else ""),
-                *([with_interval(predictions.share(predictions.hit, among=own))] if study.banned else []),
+                with_interval(predictions.share(predictions.given == code, among=own)) + mark,
+                *([with_interval(predictions.share(predictions.hit, among=own)) + mark] if study.banned else []),
                 predictions.classes[mistakes.argmax()] if mistakes.any() else "",
             )
         )

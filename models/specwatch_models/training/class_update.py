@@ -29,7 +29,7 @@ from specwatch_models.validation.folds import NEVER_HELD_OUT, folds_by_sample
 from specwatch_models.validation.study import Change, Study
 
 # A figure is clearly worse when it falls by the small share beyond chance, or by the large one in two cases or more.
-_SMALL_FALL, _LARGE_FALL, _CHANCE = 0.02, 0.2, 0.05
+_SMALL_FALL, _LARGE_FALL, _CHANCE = 0.02, 0.1, 0.05
 
 
 class UpdateError(SpecwatchError):
@@ -154,7 +154,10 @@ def _refuse_if_worse(trial: Trial, compared: Mask, new: Mask, before: Texts, aft
     was_right, is_right = np.isin(before, banned) == is_banned, np.isin(after, banned) == is_banned
     groups, falls = repeat_groups(library), []
     sides = {f"of {name} it would find": library.labels == name for name in banned}
-    for what, side in (sides | {"of permitted spectra it would clear": ~is_banned}).items():
+    if len(banned) > 1:
+        sides["of all banned spectra it would find"] = is_banned
+    sides["of permitted spectra it would clear"] = ~is_banned
+    for what, side in sides.items():
         if not (rows := side & compared).any():
             continue
         was, now = (float(np.average(right[rows], weights=trial.weights[rows])) for right in (was_right, is_right))

@@ -22,6 +22,7 @@ from specwatch_models.validation.folds import NEVER_HELD_OUT, folds_by_sample, h
 from specwatch_models.validation.metrics import Predictions
 from specwatch_models.validation.mislabelled import find_suspects
 from specwatch_models.validation.study import Study
+from specwatch_models.validation.workers import dismiss_workers
 
 # Leaving out each sample in turn takes a fit a sample; past this many spectra in all those fits it is skipped.
 MOST_LEAVE_ONE_OUT = 2_000_000
@@ -88,6 +89,7 @@ def conclude(
     """Fit the whole library and make the model. `classifiers` are the candidate's, one for each fold."""
     library, labels = trial.library, trial.library.labels
     assert labels is not None
+    dismiss_workers(len(library))
     given = trial.label_spectra(classifiers)
     notes = list(study.notes)
     if (single := labels[trial.folds == NEVER_HELD_OUT]).size:

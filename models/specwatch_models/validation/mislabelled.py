@@ -60,5 +60,9 @@ def find_suspects(library: Library, given: Texts, banned: Collection[str]) -> li
         to_other = distance(shape, other, sample_id) if other in of_class else None
         if to_own and to_other and to_own >= LEAST_RATIO * to_other:
             crosses = (label in banned) != (other in banned)
+            fellows = (library.labels == label) & (groups != unit)
+            # Where the whole class is mistaken for another, that is no fault of this label.
+            if not crosses and np.mean(given[fellows] == label) <= 0.5:
+                continue
             suspects.append(Suspect(str(units.sources[unit]), sample_id, label, other, to_own / to_other, crosses))
     return sorted(suspects, key=lambda suspect: (not suspect.crosses_ban, -suspect.ratio))

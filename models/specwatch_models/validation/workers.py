@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from joblib import Parallel, cpu_count, delayed
+from joblib.externals.loky import get_reusable_executor
 from joblib.parallel import get_active_backend
 
 from specwatch_models.progress import Progress
@@ -24,6 +25,12 @@ def spread(
     for done, result in enumerate(parallel(delayed(work)(*job) for job in jobs), 1):
         progress(stage, done, len(jobs))
         yield result
+
+
+def dismiss_workers(spectra: int) -> None:
+    """Idle workers would keep their memory for minutes, which matters after a large library."""
+    if spectra > _WORTH_WORKERS and get_active_backend()[1] is None:
+        get_reusable_executor(reuse=True).shutdown()
 
 
 def _own_workers(jobs: int, spectra: int) -> int | None:

@@ -19,6 +19,7 @@ from specwatch_models.training import search as searching
 from specwatch_models.training.preparation import average_repeats
 from specwatch_models.training.train import train
 from specwatch_models.validation.folds import folds_by_sample, held_out_rows
+from specwatch_models.validation.mislabelled import find_suspects
 from specwatch_models.validation.validate import validate
 from tests.models.training.libraries import make_library, quick_recipe, quick_train, relabelled
 
@@ -144,6 +145,14 @@ def test_a_wrong_label_is_pointed_at(mapped, rows):
     (suspect,) = assessment.figures["mislabelled"]
     assert (suspect["source"], suspect["looks_like"]) == (f"row {rows[0] + 2}", "bone")
     assert "can hide banned material" in assessment.notes[0]
+
+
+def test_no_label_is_doubted_where_its_whole_class_is_mistaken():
+    library = relabelled(make_library(), [12], "wheat")
+    given = make_library().labels
+    assert [suspect.source for suspect in find_suspects(library, given, ())] == ["row 14"]
+    given[:6] = "soya"
+    assert find_suspects(library, given, ()) == []
 
 
 def test_a_banned_class_of_one_spectrum_is_learned_and_said_to_be_unvalidated():

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from specwatch_models.judging.findings import examine
+from specwatch_models.library.loading import load_library
 from specwatch_models.store import load_memory
 from specwatch_models.training import memory as remembering
 from specwatch_models.training.candidates import preprocess
@@ -54,6 +55,16 @@ def test_a_batch_that_spoils_a_banned_class_is_refused(parent, material, label, 
     batch = relabelled(make_library((material,), samples=20, seed=1), slice(None), label)
     with pytest.raises(UpdateError, match=f"{message}.*first of row 2"):
         updated(parent, batch)
+
+
+def test_real_fibres_are_learned_but_not_with_their_animal_files_labelled_cotton(shared_data):
+    steps = 'steps=[{step="savitzky_golay", window=15, derivative=1}, {step="snv"}, {step="scale", by="overall"}]'
+    first = quick_train(load_library(shared_data / "fibres/library.csv"), steps, banned=["wool", "silk", "alpaca"])
+    batch = load_library(shared_data / "fibres/incoming.csv")
+    assert updated(first, batch).assessment.figures["spectra"] == 145
+    animal = np.isin(batch.labels, first.model.banned) & (np.strings.find(batch.sources, "Wool - 6") < 0)
+    with pytest.raises(UpdateError, match="clearly worse"):
+        updated(first, relabelled(batch.take(animal), slice(None), "cotton"))
 
 
 def test_a_batch_in_other_units_is_refused(parent):
