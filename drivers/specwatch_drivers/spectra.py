@@ -29,6 +29,8 @@ class Origin:
     # True for reflection, False for transmission, whatever the y unit is called.
     reflection: bool | None = None
     simulated: bool = False
+    # Why the file, though readable, may not hold all that was measured. Such a sample is never cleared.
+    doubt: str | None = None
     # What the reader had to infer, as plain sentences for the verdict.
     assumptions: tuple[str, ...] = ()
 

@@ -24,7 +24,7 @@ def test_the_same_particles_count_for_less_among_minerals(feed_model):
 
 
 def test_hits_count_for_less_in_a_sample_that_is_full_of_near_misses(feed_model):
-    findings = findings_of(feed_model, simulate_map("soya", {BONE_MEAL: 8}))
+    findings = findings_of(feed_model, simulate_map("cereal", {BONE_MEAL: 8}))
     near = findings.class_margins.copy()
     near[~findings.looks_banned & (np.arange(234) % 2 == 0)] = -0.2
     assert screen(feed_model, findings, 0.01).detected

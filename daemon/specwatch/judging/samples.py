@@ -27,6 +27,8 @@ def judge_sample(
     obstacle = next((part.run.obstacle for part in sample.parts if part.run.obstacle), None)
     unexamined = len(sample) - sum(part.rows.size for part in sample.examined)
     invalid = {"not convertible": unexamined} if unexamined else {}
+    if missing := next((part.run.spectra.origin.doubt for part in sample.parts if part.run.spectra.origin.doubt), None):
+        doubt = f"{missing}; export it again"
     if obstacle:
         doubt = f"{obstacle}; check the export's range and units, and measure again"
     if not sample.examined:

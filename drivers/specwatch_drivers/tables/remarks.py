@@ -69,9 +69,7 @@ class Remarks:
     def origin(self, spectra: int, points: int, *, line_ended: bool) -> Origin:
         """Raises IncompleteFileError where a count or a missing end mark shows that the file is cut."""
         announced = self.count("num.spectra")
-        notes: tuple[str, ...] = ()
-        if announced not in (None, spectra):
-            notes = (f"The file announces {announced} spectra but holds {spectra}.",)
+        doubt = None if announced in (None, spectra) else f"the file announces {announced} spectra but holds {spectra}"
         instrument = self.text(
             "spectrometer/data system", "spectrometers", "spectrometer", "spectrometer serial number"
         )
@@ -79,7 +77,7 @@ class Remarks:
         title = re.match(r'"?Created as New Dataset"?[,;\t](.*)', self.above)
         return Origin(
             format=self.format,
-            proven_complete=self._is_proven_whole(points) and line_ended and not notes,
+            proven_complete=self._is_proven_whole(points) and line_ended and not doubt,
             sample_name=(title[1].strip(' \t,;"') if title else self.text("title") if self.format == JASCO else "")
             or None,
             instrument=(cary[1].strip() if cary else instrument or self.text("model name").split(",")[0]) or None,
@@ -87,7 +85,8 @@ class Remarks:
             measured_at=self._date(),
             scans=self.count("spectra averaged", "scans to average", "num repeats"),
             simulated=SIMULATED_MARK in self.above,
-            assumptions=notes,
+            doubt=doubt,
+            assumptions=(f"{doubt.capitalize()}.",) if doubt else (),
         )
 
     def _is_proven_whole(self, points: int) -> bool:

@@ -22,6 +22,9 @@ class Wanted:
     def cells(self, fields: Fields) -> tuple[list[str] | None, list[str] | None]:
         return _column(fields, self.label, "--label"), _column(fields, self.target, "--target")
 
+    def target_heading(self, fields: Fields) -> str | None:
+        return None if self.target is None else _heading(fields, self.target)
+
 
 @dataclass(frozen=True)
 class Entries:
@@ -33,14 +36,19 @@ class Entries:
     labels: list[str] | None
     targets: list[str] | None
     notes: tuple[str, ...] = ()
+    target_heading: str | None = None
+
+
+def _heading(fields: Fields, asked: str) -> str:
+    """`protein` also finds the one column like `Protein (%)`, since brackets are awkward in a shell."""
+    with_unit = [each for each in fields.headings if key_of(_UNIT.sub("", each)) == key_of(asked)]
+    return with_unit[0] if len(with_unit) == 1 and fields.get(asked) is None else asked
 
 
 def _column(fields: Fields, heading: str | None, option: str) -> list[str] | None:
-    """`protein` also finds the one column like `Protein (%)`, since brackets are awkward in a shell."""
     if heading is None:
         return None
-    with_unit = [each for each in fields.headings if key_of(_UNIT.sub("", each)) == key_of(heading)]
-    cells = fields.get(heading, *with_unit if len(with_unit) == 1 else ())
+    cells = fields.get(_heading(fields, heading))
     if cells is None:
         present = f"its columns are {some_of(fields.headings, 20)}" if fields.headings else "it has only spectra"
         raise LibraryError(f'the library has no column "{heading}": {present}. Name the right one with {option}')

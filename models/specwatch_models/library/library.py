@@ -26,6 +26,7 @@ class Library:
     sources: Texts  # (spectra,) file name or table row, for messages
     labels: Texts | None = None  # (spectra,)
     targets: Floats | None = None  # (spectra,), all finite
+    target_heading: str | None = None  # as the file spells it, which may give the unit
     # (spectra,) True for a point of a map, which is never averaged with another.
     mapped: Mask | None = None
     # The units that the library came in, assumed for exports that state none.

@@ -1,6 +1,7 @@
 """Opening a library of any kind: a wide table, a manifest, a folder for each class, or a MATLAB data set."""
 
 import re
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -72,6 +73,7 @@ def load_library(
         sources=sources,
         labels=labels,
         targets=targets,
+        target_heading=entries.target_heading,
         mapped=np.repeat([run.positions is not None for _, run in runs], [len(run) for _, run in runs]),
         source_x_unit=commonest((run.x_unit for _, run in runs), "unknown"),
         source_y_unit=commonest((run.y_unit for _, run in runs), "unknown"),
@@ -93,7 +95,8 @@ def _read_entries(path: Path, wanted: Wanted, progress: Progress) -> Entries:
         try:
             parts = [read_matlab(path, matlab[2])] if matlab else read_described(file_bytes(path), path.name)
         except ManifestError as manifest:
-            return read_manifest(path, manifest.fields, wanted, progress)
+            listed = read_manifest(path, manifest.fields, wanted, progress)
+            return replace(listed, target_heading=wanted.target_heading(manifest.fields))
         entries = _table_entries(storable(path.name), parts, wanted)
     except ReadError as error:
         raise LibraryError(f"{path.name}: {error}") from None
@@ -126,6 +129,7 @@ def _table_entries(name: str, parts: list[Described], wanted: Wanted) -> Entries
         None if wanted.label is None else labels,
         None if wanted.target is None else targets,
         tuple(notes),
+        wanted.target_heading(parts[0].fields) if parts else None,
     )
 
 

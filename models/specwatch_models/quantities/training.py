@@ -66,7 +66,7 @@ def train_quantity(
     """`target` is the column's heading, which may give the unit, as in `fat (%)`."""
     if unit is not None:
         recipe = recipe.model_copy(update={"quantifier": recipe.quantifier.model_copy(update={"unit": unit[:40]})})
-    learned = learn(one_row_a_sample(library), map_points(library), recipe, target, progress)
+    learned = learn(one_row_a_sample(library), map_points(library), recipe, library.target_heading or target, progress)
     return conclude(learned, f"Calibration of {learned.evaluation.quantifier.target} on {library.name}", report=report)
 
 

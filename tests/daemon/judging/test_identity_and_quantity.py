@@ -3,6 +3,7 @@ import pytest
 
 from specwatch_drivers.conversion import Grid
 from specwatch_models.library.library import Library
+from specwatch_models.library.loading import load_library
 from specwatch_models.recipes.loading import load_recipe
 from specwatch_models.training.train import train
 from tests.daemon.judging.exports import in_columns, in_rows, verdict_on
@@ -85,6 +86,25 @@ def test_a_value_well_outside_the_calibration_is_flagged_and_not_cleared(quantif
     (sample,) = measured(quantifier, 12.45).samples
     assert (sample.outcome, sample.quantity.within_calibration) == ("inconclusive", False)
     assert "outside the calibrated range" in sample.summary
+
+
+def test_the_unit_comes_from_the_heading_of_the_target(tmp_path):
+    amounts = np.linspace(4, 12, 12)
+    lines = in_rows(mixtures(amounts), map(str, range(12)), X).decode().splitlines()
+    (tmp_path / "library.csv").write_text(
+        "".join(f"{first},{line}\n" for first, line in zip(["Fat (g/kg)", *amounts], lines, strict=True))
+    )
+    model = train(load_library(tmp_path / "library.csv", label=None, target="fat"), target="fat", report=False).model
+    assert (model.predictor.target, model.predictor.unit) == ("Fat", "g/kg")
+
+
+def test_a_series_that_lacks_spectra_is_not_cleared(identifier):
+    def series(announced):
+        head = f'"Name:", "S"\n"Num.Spectra:",{announced}\n"Num.Points per Spectrum:",{X.size}\n"Wavelength (nm)"'
+        return verdict_on(identifier, in_columns(mixtures([4, 4]), head, X), y_unit="absorbance")
+
+    assert (series(2).outcome, series(3).outcome) == ("identified", "inconclusive")
+    assert "announces 3 spectra but holds 2" in series(3).summary
 
 
 def test_foreign_material_gets_neither_name_nor_value(identifier, quantifier):
