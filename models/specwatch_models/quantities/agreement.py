@@ -1,4 +1,4 @@
-"""How well predictions agree with reference values, in the figures of ISO 12099."""
+"""How well predictions agree with reference values."""
 
 from dataclasses import asdict, dataclass
 

@@ -100,10 +100,12 @@ def learn(samples: Library, points: Library | None, recipe: Recipe, heading: str
         notes.insert(0, f"The limit of {seconds:g} s cut the search short. Allow more with --set seconds=N.")
 
     name, unit = split_heading(heading)
+    unit = recipe.quantifier.unit or unit
     regression = calibration.fitted.regression
     quantifier = Quantifier(
         target=name,
-        unit=recipe.quantifier.unit or unit,
+        # Penetration is in tenths of a millimetre, and "65 0.1 mm" would read as two numbers.
+        unit=f"× {unit}" if unit and unit[0].isdigit() else unit,
         heading=heading,
         calibrated_range=(float(targets.min()), float(targets.max())),
         regression=regression,

@@ -134,6 +134,7 @@ def test_units_in_headings(heading, parts):
 
 def test_a_recipes_unit_wins():
     assert calibrate_quickly(mixtures(), "unit=g/100 g").model.predictor.unit == "g/100 g"
+    assert calibrate_quickly(mixtures(), target="penetration (0.1 mm)").model.predictor.unit == "× 0.1 mm"
 
 
 @pytest.mark.parametrize(
