@@ -1,6 +1,5 @@
 """The models that `auto` weighs: each pretreatment, on each stretch of the axis, with each kernel."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -49,7 +48,8 @@ class Candidate:
         """For each feature of the window, what gives the library a total variance of 1."""
         deviations = self.view.deviations[self.window]
         if self.form == "scaled":
-            return np.reciprocal(deviations * math.sqrt(deviations.size))
+            scaled: Floats = deviations.size**-0.5 / deviations
+            return scaled
         return np.full(deviations.size, float(deviations @ deviations) ** -0.5)
 
     @property
