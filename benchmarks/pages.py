@@ -116,14 +116,29 @@ def memory(daemon: RunningDaemon) -> str:
     return f"{resident_mb(daemon.process.pid):.0f} MB (RSS; {shared_once:.0f} MB PSS)"
 
 
-def verdict_latency(daemon: RunningDaemon, prefix: str) -> float:
-    names = (f"{prefix} {number}.fsm" for number in range(40))
+def verdict_latencies(daemon: RunningDaemon, url: str) -> tuple[float, float]:
+    """Without and with 8 visitors who reload without pause; by turns, so that other work weighs on both alike."""
+    numbers, quiet, loaded, done = iter(range(10**6)), [], [], threading.Event()
 
     def drop_and_wait() -> None:
-        export = daemon.drop(next(names), feed_map(1))
+        export = daemon.drop(f"new {next(numbers)}.fsm", feed_map(1))
         daemon.wait_for(lambda: read_verdict(export), pause=0.001)
 
-    return median(milliseconds(drop_and_wait, 40))
+    def visit(_: int) -> None:
+        while not done.is_set():
+            fetch(url)
+
+    with ThreadPoolExecutor(8) as visitors:
+        for _ in range(8):
+            quiet += milliseconds(drop_and_wait, 15)
+            done.clear()
+            visits = visitors.map(visit, range(8))
+            try:
+                loaded += milliseconds(drop_and_wait, 15)
+            finally:
+                done.set()
+            list(visits)
+    return median(quiet), median(loaded)
 
 
 def supervisors_pages(home: Path, model_path: Path, count: int) -> Iterator[str]:
@@ -144,20 +159,8 @@ def supervisors_pages(home: Path, model_path: Path, count: int) -> Iterator[str]
             times = milliseconds(partial(fetch, url + path), 9)
             busy = 1000 * (processor_seconds(daemon.process.pid) - before) / len(times)
             yield f"| `/{path.replace(model.sha256, 'SHA256')}` | {times[0]:.0f} | {median(times):.0f} | {busy:.0f} |"
-        used, quiet, done = memory(daemon), verdict_latency(daemon, "quiet"), threading.Event()
-
-        def visit() -> None:
-            while not done.is_set():
-                fetch(f"{url}trends")
-
-        with ThreadPoolExecutor(8) as visitors:
-            visits = [visitors.submit(visit) for _ in range(8)]
-            try:
-                loaded = verdict_latency(daemon, "loaded")
-            finally:
-                done.set()
-        for one in visits:
-            one.result()
+        used = memory(daemon)
+        quiet, loaded = verdict_latencies(daemon, f"{url}trends")
         yield f"\nFrom export to verdict: {quiet:.0f} ms, and {loaded:.0f} ms while 8 visitors reload the trends."
         yield f"Daemon, workers and page together: {idle} at the start, {used} after these pages."
 
