@@ -15,7 +15,7 @@ routes = Blueprint("front", __name__)
 
 _ALERTS_IN_FRONT, _MOST_ALERTS, _LATEST = 10, 500, 12
 # Parts whose name is that of the folder that they belong to.
-_OF_A_FOLDER = ("folder", "model", "verdict files", "control")
+_OF_A_FOLDER = ("folder", "subfolders", "model", "verdict files", "control")
 
 
 @routes.get("/")
