@@ -66,6 +66,11 @@ class Model(Stored):
         return self.predictor.classes if isinstance(self.predictor, Classifier) else ()
 
     @property
+    def child_lineage(self) -> tuple[Ancestor, ...]:
+        """The lineage of a model that is made from this one."""
+        return Ancestor(name=self.name, sha256=self.sha256, created_at=self.created_at), *self.lineage
+
+    @property
     def kind(self) -> Kind:
         if isinstance(self.predictor, Quantifier):
             return "quantitative"

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from specwatch_models.library.library import Library
-from specwatch_models.model import Ancestor, Memory, Model
+from specwatch_models.model import Memory, Model
 from specwatch_models.progress import Progress, silent
 from specwatch_models.training.class_update import UpdateError, update_classes
 from specwatch_models.training.preparation import as_model_sees
@@ -34,6 +34,7 @@ def update(
         from specwatch_models.quantities.updating import update_quantity
 
         training = update_quantity(parent, memory, batch, report=report, progress=progress)
-    lineage = (Ancestor(name=parent.name, sha256=parent.sha256, created_at=parent.created_at), *parent.lineage)
-    model = keep_transfer(parent, training.model).model_copy(update={"lineage": lineage, "simulated": batch.simulated})
+    model = keep_transfer(parent, training.model).model_copy(
+        update={"lineage": parent.child_lineage, "simulated": batch.simulated}
+    )
     return replace(training, model=model)

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from specwatch_drivers.spectra import Floats
 from specwatch_models.judging.findings import Findings, examine
 from specwatch_models.library.library import Library
-from specwatch_models.model import Ancestor, Memory, Model
+from specwatch_models.model import Memory, Model
 from specwatch_models.predictors.quantifier import Quantifier
 from specwatch_models.progress import Progress, silent
 from specwatch_models.quantities.intervals import half_width
@@ -63,10 +63,7 @@ def transfer_model(
             "sha256": "",
             "created_at": datetime.now().astimezone().replace(microsecond=0),
             "simulated": parent.simulated or first.simulated or second.simulated,
-            "lineage": (
-                Ancestor(name=parent.name, sha256=parent.sha256, created_at=parent.created_at),
-                *parent.lineage,
-            ),
+            "lineage": parent.child_lineage,
             "source_x_unit": second.source_x_unit,
             "source_y_unit": second.source_y_unit,
             "transfer": transfer.model_copy(update=checks),
