@@ -1,0 +1,30 @@
+"""Models and verdicts as each format's first release wrote them, from simulated spectra. They are never rewritten."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import specwatch
+from specwatch_models.store import FORMAT, load_memory
+
+MODELS = sorted(Path(__file__).parent.glob("format_*/*.model"))
+
+
+def test_every_format_has_its_files():
+    assert {path.parent.name for path in MODELS} == {f"format_{number}" for number in range(1, FORMAT + 1)}
+
+
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_stored_model_opens_whole_and_gives_its_stored_verdict(path):
+    written = path.with_suffix(".verdict.json").read_bytes()
+    stored = specwatch.Verdict.model_validate_json(written)
+    assert json.loads(stored.model_dump_json(exclude_unset=True)) == json.loads(written)
+
+    verdict = specwatch.classify(path.with_name("simulated.csv"), path)
+    assert (verdict.model, verdict.file) == (stored.model, stored.file)
+    for now, then in zip(verdict.samples, stored.samples, strict=True):
+        assert (now.outcome, now.label) == (then.outcome, then.label)
+        assert (now.value or 0, now.distance) == pytest.approx((then.value or 0, then.distance), rel=0.01)
+        assert [hit.margin for hit in now.hits] == pytest.approx([hit.margin for hit in then.hits], abs=0.002)
+    assert len(load_memory(path).y) == 24
