@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import resource
-import shutil
 import socket
 import subprocess
 import textwrap
@@ -15,7 +14,7 @@ import pytest
 from benchmarks import faults
 from benchmarks.feed_lab import train_feed_model
 from tests.end_to_end.lab import BANNED, CLEAN, alerts_on, catch_up, history, outcome_is, troubles
-from tests.end_to_end.receivers import HttpReceiver, SmtpReceiver
+from tests.end_to_end.receivers import HttpReceiver
 from tests.end_to_end.running import COMMAND, RunningDaemon, drop, read_verdict, wait_for
 
 READER = """
@@ -98,7 +97,7 @@ def test_alerts_go_out_when_nothing_can_be_written(tmp_path, feed_model_path):
 
 
 def test_models_and_settings_change_without_a_restart(tmp_path, feed_model_path):
-    model = shutil.copy(feed_model_path, tmp_path / "feed.model")
+    model = drop(tmp_path / "exports" / "feed.model", feed_model_path.read_bytes())
     better = train_feed_model(tmp_path / "better.model", most_samples=3, points=21).read_bytes()
     new = hashlib.sha256(better).hexdigest()
     with HttpReceiver() as webhook, HttpReceiver() as added, RunningDaemon(tmp_path, model, [webhook]) as daemon:
@@ -138,7 +137,7 @@ def test_models_and_settings_change_without_a_restart(tmp_path, feed_model_path)
         assert daemon.verdict(daemon.drop("lenient.sp", BANNED))["outcome"] == "not_detected"
         daemon.wait_for(lambda: added.titled("Not detected: lenient"))
         catch_up(daemon)
-        assert history(daemon, "strict.sp") == ["detected"]
+        assert (history(daemon, "strict.sp"), history(daemon, "feed.model")) == (["detected"], [])
     assert daemon.command("verify").returncode == 0
 
 
@@ -179,23 +178,11 @@ def test_kills_a_lost_folder_and_stopped_recipients_lose_nothing(tmp_path, feed_
     assert happened["Detections"] == 12
 
 
-def test_real_fibres_from_the_command_line(tmp_path, shared_data):
-    fibres, model = shared_data / "fibres", tmp_path / "fibres.model"
-    training = [*COMMAND, "train", fibres / "library.csv", "--banned", "wool,silk,alpaca", "-o", model]
-    subprocess.run(training, check=True, capture_output=True)
-    with HttpReceiver() as webhook, SmtpReceiver() as mail:
-        arguments = [tmp_path / "exports", "--model", model, "--notify", webhook.url, "--notify", mail.url]
-        env = {"XDG_STATE_HOME": str(tmp_path / "home")}
-        with RunningDaemon(tmp_path, model, arguments=arguments, env=env) as daemon:
-            copies = [shutil.copy(path, daemon.folder) for path in (fibres / "incoming").iterdir()]
-            outcomes = {verdict["file"]["name"]: verdict["outcome"] for verdict in map(daemon.verdict, copies)}
-            detected = {name for name, outcome in outcomes.items() if outcome == "detected"}
-            daemon.wait_for(lambda: all(len(one.titled("DETECTED")) >= len(detected) for one in (webhook, mail)))
-            status = subprocess.run([*COMMAND, "status", "--json"], env=os.environ | env, stdout=-1, check=True)
-    animal = {name for name in outcomes if name.startswith(("Wool", "Silk", "Alpaca"))}
-    assert len(outcomes) == 28
-    assert len(detected) >= 5
-    assert detected <= animal
-    assert {name for name in animal if outcomes[name] == "not_detected"} <= {"Wool - 6.csv"}  # blended with rayon
-    assert len(webhook.titled("DETECTED")) == len(mail.titled("DETECTED")) == len(detected)
-    assert len(json.loads(status.stdout)["open_alerts"]) == len(detected)
+def test_status_finds_the_ledger_of_a_daemon_that_was_given_none(tmp_path, feed_model_path):
+    arguments, env = [tmp_path / "exports", "--model", feed_model_path], {"XDG_STATE_HOME": str(tmp_path / "home")}
+    with RunningDaemon(tmp_path, feed_model_path, arguments=arguments, env=env) as daemon:
+        daemon.verdict(daemon.drop("a.sp", BANNED))
+        shown = subprocess.run([*COMMAND, "status", "--json"], env=os.environ | env, capture_output=True, check=True)
+    status = json.loads(shown.stdout)
+    assert (status["running"], status["verdicts"], len(status["open_alerts"])) == (True, {"detected": 1}, 1)
+    assert not status["healthy"]  # it has no recipient

@@ -33,10 +33,15 @@ class Selection:
         """`own_paths` are the daemon's files, such as models and its state, which may lie in the folder."""
         self._folder = folder
         self._ignored = any_of(folder.ignore)
-        root = folder.path.resolve()
-        resolved = (path.resolve() for path in own_paths)
-        self._own = {path.relative_to(root).as_posix() for path in resolved if path.is_relative_to(root)}
+        self._own_paths = tuple(own_paths)
         self._logged: set[int] = set()
+        self._own: set[str] = set()
+
+    def locate_own_files(self) -> None:
+        """For the watcher's thread, since this can hang on a share."""
+        root = self._folder.path.resolve()
+        resolved = (path.resolve() for path in self._own_paths)
+        self._own = {path.relative_to(root).as_posix() for path in resolved if path.is_relative_to(root)}
 
     def takes_folder(self, path: str) -> bool:
         name = path.rpartition("/")[2]

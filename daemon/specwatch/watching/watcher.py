@@ -88,6 +88,7 @@ class Watcher(Loop):
         if identity == self._identity:
             return
         self.finish()
+        self._selection.locate_own_files()
         if self._folder.events:
             self._listener = Listener(self._folder, self._selection, self._changed, self._verdict_gone, self.scan_soon)
         self._identity, self._full_due = identity, 0
