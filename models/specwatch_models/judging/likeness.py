@@ -195,5 +195,7 @@ def _limits(values: Floats, given: Integers, samples: Integers, weights: Floats,
     for code, rows in enumerate(members):
         if of_maps and rows.size >= 200:
             reaches[code] = max(reaches[code], reach(rows, rows.size))
+            # Many points of few samples show how particles differ, but not how the next sample will.
+            reaches[code] *= 1 + 1 / (np.unique(samples[rows]).size + 3)
     limits: Floats = middles + reaches
     return limits
