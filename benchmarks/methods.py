@@ -93,7 +93,7 @@ def feed(data):
             )
             row(name, method, f"{each['error']['value']:.1%}", *ban)
     print(
-        f"\nTraining on the simulated feed, with comparison and report: {costs[0].wall:.0f} s, {costs[0].cpu:.0f} s of CPU, "
+        f"\nThe simulated feed, with comparison and report: {costs[0].wall:.0f} s, {costs[0].cpu:.0f} s of CPU, "
         f"and at most {costs[0].memory / 1e9:.2f} GB resident, workers included."
     )
 
