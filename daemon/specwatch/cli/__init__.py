@@ -1,5 +1,6 @@
 """The specwatch command. Each module imports its heavy parts inside its commands, so that starting is quick."""
 
+import io
 import sys
 
 import typer
@@ -12,6 +13,9 @@ app = typer.Typer(
     help="Judge a spectrometer's exports, and alert the supervisor to banned animal material.",
     no_args_is_help=True,
     add_completion=False,
+    # Plain help appears in half the time.
+    rich_markup_mode=None,
+    context_settings={"max_content_width": 120},
     # Local variables can hold recipients' passwords.
     pretty_exceptions_enable=False,
 )
@@ -20,6 +24,9 @@ for commands in (demo, training, classify, service, records, files, transfer, ac
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Redirected output on Windows has a code page that lacks many letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except SpecwatchError as error:

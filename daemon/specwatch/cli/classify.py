@@ -17,11 +17,6 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
-def _lab_rule(help: str, *names: str) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(*names, help=help, rich_help_panel="The lab's rules")
-    return option
-
-
 @app.command()
 def classify(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Exports to judge.")],
@@ -34,13 +29,13 @@ def classify(
     x_unit: XUnitOption = None,
     y_unit: YUnitOption = None,
     as_json: JsonOption = False,
-    permitted: Annotated[str, _lab_rule("Banned classes that this feed may contain, as A,B.")] = "",
-    false_alarm_rate: Annotated[float, _lab_rule("The share of clean samples that may be detected.")] = 0.01,
-    expected_identity: Annotated[str | None, _lab_rule("The class that the sample should be.")] = None,
-    lower_limit: Annotated[float | None, _lab_rule("The lowest value within specification.")] = None,
-    upper_limit: Annotated[float | None, _lab_rule("The highest value within specification.")] = None,
-    dark: Annotated[Path | None, _lab_rule("A dark spectrum, for exports in counts.")] = None,
-    reference: Annotated[Path | None, _lab_rule("A reference spectrum, for exports in counts.")] = None,
+    permitted: Annotated[str, typer.Option(help="Banned classes that this feed may contain, as A,B.")] = "",
+    false_alarm_rate: Annotated[float, typer.Option(help="The share of clean samples that may be detected.")] = 0.01,
+    expected_identity: Annotated[str | None, typer.Option(help="The class that the sample should be.")] = None,
+    lower_limit: Annotated[float | None, typer.Option(help="The lowest value within specification.")] = None,
+    upper_limit: Annotated[float | None, typer.Option(help="The highest value within specification.")] = None,
+    dark: Annotated[Path | None, typer.Option(help="A dark spectrum, for exports in counts.")] = None,
+    reference: Annotated[Path | None, typer.Option(help="A reference spectrum, for exports in counts.")] = None,
 ) -> None:
     """Judge exports with a model.
 

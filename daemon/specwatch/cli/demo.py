@@ -29,7 +29,7 @@ def demo(
         Path | None, typer.Argument(metavar="[DIR]", help="Where its files go; a new temporary folder if left out.")
     ] = None,
 ) -> None:
-    """See the whole job on simulated feed: training, the daemon, verdicts and an alert."""
+    """See the whole job on simulated feed, from training to alert."""
     from specwatch.demo.lab import MODEL, exports, running_daemon, train_model
     from specwatch.demo.receiver import local_inbox
 

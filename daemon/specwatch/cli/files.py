@@ -27,7 +27,7 @@ def inspect(
     y_unit: YUnitOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show what is read from each file: format, units, axis and counts."""
+    """Show what is read from each file. That is its format, units, axis and counts."""
     from specwatch_drivers.inspection.summary import summarise, summary_lines
     from specwatch_drivers.names import storable, why_no_sample
     from specwatch_drivers.reading import read
@@ -72,7 +72,7 @@ def convert(
     x_unit: XUnitOption = None,
     y_unit: YUnitOption = None,
 ) -> None:
-    """Write a file's spectra as CSV or JCAMP-DX, in other units if asked."""
+    """Write a file's spectra as CSV or JCAMP-DX, in any units."""
     from specwatch_drivers.atomic import write_atomically
     from specwatch_drivers.reading import read
     from specwatch_drivers.writers.units import in_units

@@ -131,7 +131,7 @@ def verify(
     head: Annotated[str | None, typer.Option(metavar="HASH", help="An earlier head, which must be there.")] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Name every record, export and verdict file that has been altered."""
+    """Name every altered record, export and verdict file."""
     from specwatch.ledger import verification
 
     ledger = open_ledger(config, state)
@@ -197,7 +197,7 @@ def rejudge(
     config: ConfigOption = None,
     state: StateOption = None,
 ) -> None:
-    """Have old exports judged again, with today's model and settings."""
+    """Judge old exports again, with today's model and settings."""
     from specwatch.ledger.requests import ask_to_judge_again
     from specwatch.ledger.status import read_status
 

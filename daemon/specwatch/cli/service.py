@@ -53,7 +53,7 @@ def run(
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="Take all settings from this file.")] = None,
     check: Annotated[bool, typer.Option("--check", help="Only check the settings, folders and models.")] = False,
 ) -> None:
-    """Watch export folders, write a verdict beside each export, and send alerts."""
+    """Watch export folders, write verdicts, and send alerts."""
     if config and (folder or model or notify or state or x_unit or y_unit):
         raise typer.BadParameter("with --config, the folders and all their settings go into that file")
     if not config and not (folder and model):

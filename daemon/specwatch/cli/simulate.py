@@ -27,7 +27,7 @@ def simulate(
         Path | None, typer.Option(metavar="DIR", help="First write a library of simulated wines to train on.")
     ] = None,
 ) -> None:
-    """Start a simulated instrument on a pseudo-terminal, to try `acquire`. Prints its port."""
+    """Start a simulated instrument, to try `acquire`. Prints the port of its pseudo-terminal."""
     import time
 
     from specwatch.acquisition.practice import holder_contents, write_wine_library

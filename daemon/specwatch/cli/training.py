@@ -90,7 +90,7 @@ def update(
     y_unit: YUnitOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Teach a model a new batch, new classes too, without its old library."""
+    """Teach a model a new batch, without its old library. The batch may bring new classes."""
     check_output(output)
     from specwatch_models.store import load_memory, load_model
     from specwatch_models.training.update import update as update_model

@@ -30,7 +30,7 @@ def transfer(
     y_unit: YUnitOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Make a model for a second instrument from a few samples measured on both. The unit options are for SECOND."""
+    """Make a model for a second instrument. It takes a few samples measured on both; units are for SECOND."""
     check_output(output)
     from specwatch_models.library.loading import load_library
     from specwatch_models.store import load_memory, load_model
