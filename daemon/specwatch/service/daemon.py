@@ -14,6 +14,7 @@ from specwatch.alerts.post import Post, takes
 from specwatch.alerts.signs_of_life import Heartbeat
 from specwatch.config.configuration import Configuration
 from specwatch.ledger.files import register_folders
+from specwatch.ledger.models import current_models, model_copy
 from specwatch.ledger.status import PULSE_SECONDS, end_pulse, write_pulse
 from specwatch.ledger.store import FILE_NAME, Ledger, LedgerError
 from specwatch.loops import Loop
@@ -23,6 +24,7 @@ from specwatch.service.housekeeper import Housekeeper
 from specwatch.service.plan import Plan, check_configuration, make_plan
 from specwatch.service.station import Station
 from specwatch.system import notify_reloading, notify_systemd, on_signals, watchdog_seconds
+from specwatch.workers.jobs import StoredModel
 from specwatch_drivers.errors import SpecwatchError
 
 log = logging.getLogger(__name__)
@@ -70,6 +72,7 @@ class Daemon:
         later = self._dispatcher.later
         on_signals(stop=lambda: later(self._stop), reload=lambda: later(self._begin_reload))
         try:
+            self._start_workers_early()
             plan = make_plan(self._config, self._ledger, starting=True)
             self._apply(plan)
             self._components.configure(plan.config)
@@ -79,6 +82,14 @@ class Daemon:
                 self._mind()
         finally:
             self._shut_down()
+
+    def _start_workers_early(self) -> None:
+        """On a restart they warm up with the last models, while this thread checks the rest."""
+        pool, last = self._dispatcher.pool, current_models(self._ledger)
+        rows = [last[folder.name] for folder in self._config.folders if folder.name in last]
+        pool.models = [StoredModel(model_copy(self._ledger, row.sha256), row.name) for row in rows]
+        if rows:
+            pool.tend(files_wait=False)
 
     def _apply(self, plan: Plan) -> None:
         config, health = plan.config, self._health
