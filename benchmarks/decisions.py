@@ -6,6 +6,7 @@ python -m benchmarks.decisions [--maps 1000] [--seeds 0,1,2]
 import argparse
 from collections import Counter
 
+import numpy as np
 from joblib import Parallel, delayed
 
 from specwatch.judging.export import Export
@@ -16,6 +17,7 @@ from specwatch_models.simulation.constituents import FOREIGN_BANDS
 from specwatch_models.simulation.feed import map_bytes, simulate_library, simulate_map
 from specwatch_models.simulation.ingredients import BANNED, BONE_MEAL, FEEDS
 from specwatch_models.training.train import train
+from specwatch_models.training.update import update
 
 OUTCOMES = ("detected", "repeat", "inconclusive", "not_detected")
 FOREIGN = "foreign"
@@ -45,14 +47,18 @@ def tally(models, number, maps):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--maps", type=int, default=1000)
-    parser.add_argument("--seeds", default="0,1,2", help="one library for each")
+    parser.add_argument("--seeds", default="0,1,2", help="one library for each; the last is learned in two steps")
     options = parser.parse_args()
     recipe = load_recipe("feed-nirm", ["C=45", "compare=[]"])
-    models = [
-        train(simulate_library(seed=int(seed)), recipe, banned=BANNED, report=False).model
-        for seed in options.seeds.split(",")
-    ]
-    print(f"Percent of {options.maps:,} simulated maps a case, for the libraries of seeds {options.seeds}.\n")
+    *whole, last = (simulate_library(seed=int(seed)) for seed in options.seeds.split(","))
+    models = [train(library, recipe, banned=BANNED, report=False).model for library in whole]
+    # The last library's third and further samples of each ingredient are learned in an update.
+    first = np.char.endswith(last.sample_ids, " 1") | np.char.endswith(last.sample_ids, " 2")
+    parent = train(last.take(first), recipe, banned=BANNED, report=False)
+    models.append(update(parent.model, parent.memory, last.take(~first), report=False).model)
+    print(
+        f"Percent of {options.maps:,} simulated maps a case, for the libraries of seeds {options.seeds}, the last updated.\n"
+    )
     print(f"| Simulated map | {' | '.join(f'`{outcome}`' for outcome in OUTCOMES)} |\n|{' --- |' * 5}")
     results = Parallel(n_jobs=-1)(delayed(tally)(models, number, options.maps) for number in range(len(CASES)))
     for (feed, material, count), tallies in zip(CASES, results, strict=True):

@@ -4,9 +4,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-# Tests run side by side, and BLAS threads that wait for a busy core make each many times slower.
+# Tests run side by side, and threads or workers that wait for a busy core make each many times slower.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("LOKY_MAX_CPU_COUNT", "1")
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
