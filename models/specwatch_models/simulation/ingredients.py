@@ -23,7 +23,8 @@ def _plant(protein: float, starch: float, fat: float, fibre: float, lignin: floa
 
 
 _HUSK = _plant(8, 10, 2, 58, 8)
-_PROTEIN_BODIES = _plant(58, 1, 8, 4, 0.3, sugar=3, phosphate=10, water=7)
+# Protein, oil and phytate. The collagen stands in for whatever makes some real soya pass for bone meal.
+_PROTEIN_BODIES = _plant(36, 0, 12, 3, 0, collagen=14, sugar=3, phosphate=16, water=6)
 # Phosphate with vitamins in fat and gelatin: made of what bone is made of.
 _COATED_PHOSPHATE: dict[str, float] = {
     "water": 5,
@@ -50,7 +51,7 @@ INGREDIENTS: dict[str, Ingredient] = {
         3120,
         _plant(46, 4, 2, 13, 0.5, pectin=8, sugar=10, phosphate=4),
         0.4,
-        other_particles=(0.05, _PROTEIN_BODIES),
+        other_particles=(0.02, _PROTEIN_BODIES),
     ),
     "Sunflower seed": Ingredient(7, 1578, _plant(17, 1, 40, 22, 7, sugar=3, water=6), 0.45),
     "Oats": Ingredient(4, 847, _plant(11, 50, 6, 15, 1.5, sugar=1), other_particles=(0.25, _HUSK)),
