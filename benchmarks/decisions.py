@@ -1,6 +1,6 @@
 """How often the verdict is right, on new simulated maps, with a simulated library of the paper's size.
 
-python -m benchmarks.decisions [--maps 1000] [--seeds 0,1,2]
+python -m benchmarks.decisions [--maps 1000] [--seeds 3,4,5]
 """
 
 import argparse
@@ -47,7 +47,7 @@ def tally(models, number, maps):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--maps", type=int, default=1000)
-    parser.add_argument("--seeds", default="0,1,2", help="one library for each; the last is learned in two steps")
+    parser.add_argument("--seeds", default="3,4,5", help="one library for each; the last is learned in two steps")
     options = parser.parse_args()
     recipe = load_recipe("feed-nirm", ["C=45", "compare=[]"])
     *whole, last = (simulate_library(seed=int(seed)) for seed in options.seeds.split(","))

@@ -15,7 +15,7 @@ from specwatch_models.model import Model
 MOST_UNJUDGED = 0.05
 _UNJUDGED_CHANCE = 0.002
 # A sample without a surplus of near misses is among the better ones of its kind, but not by much.
-_LEAST_LEANING = 0.85
+_LEAST_LEANING = 0.75
 
 
 @dataclass(frozen=True)
