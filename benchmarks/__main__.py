@@ -5,7 +5,7 @@ import sys
 
 RUNS = {
     "svm": [["svm"]],
-    "tuning": [["tuning"], ["tuning", "--memory"]],
+    "tuning": [["tuning"], ["tuning", "--dask"]],
     "incremental": [["incremental"]],
     "reading": [["reading"]],
     "startup": [["startup"]],
