@@ -81,25 +81,35 @@ class RadialMachine(_Machine):
     @cached_property
     def _exponent_matrix(self) -> Floats:
         vectors = self.vectors.astype(np.float64)
-        return (self.gamma * np.column_stack([2 * vectors, -np.square(vectors).sum(axis=1)])).astype(np.float32)
+        columns = [2 * vectors, -np.square(vectors).sum(axis=1), -np.ones(len(vectors))]
+        return (self.gamma * np.column_stack(columns)).astype(np.float32)
 
     def decisions(self, features: Floats) -> Floats:
         centred = self._centred(features)
-        own_term = np.float32(self.gamma) * np.einsum("ij,ij->i", centred[:, :-1], centred[:, :-1])
+        terms = np.vstack([centred.T, np.einsum("ij,ij->i", centred[:, :-1], centred[:, :-1])])
         sums = np.zeros((self.classes, self.classes - 1, len(features)), np.float32)
+        shared = np.zeros((self.classes, len(features)))
+        totals = np.zeros((self.classes, self.classes - 1))
         ends = np.cumsum(self.counts)
         for number, end in enumerate(ends):
-            for start in range(end - self.counts[number], end, 512):
-                block = slice(start, min(start + 512, end))
-                kernel = self._exponent_matrix[block] @ centred.T
-                kernel -= own_term
+            first_row = end - self.counts[number]
+            for start in range(first_row, end, 256):
+                block = slice(start, min(start + 256, end))
+                kernel = self._exponent_matrix[block] @ terms
                 # Below this the kernel is as good as zero, and subnormal numbers are very slow.
-                np.clip(kernel, -60, 0, out=kernel)
-                sums[number] += self.coefficients[:, block] @ np.exp(kernel, out=kernel)
+                np.exp(np.clip(kernel, -60, 0, out=kernel), out=kernel)
+                # The sums of two similar classes nearly cancel. What a class's vectors share is added in double
+                # precision, which leaves only small terms to single precision.
+                if start == first_row:
+                    shared[number] = typical = kernel.mean(axis=0)
+                kernel -= typical
+                sums[number] += self.coefficients[:, block] @ kernel
+            totals[number] = self.coefficients[:, first_row:end].sum(axis=1, dtype=np.float64)
         first, second = class_pairs(self.classes)
-        decisions: Floats = sums[first, second - 1] + sums[second, first]
-        decisions += self.intercepts[:, None].astype(np.float32)
-        return decisions
+        decisions: Floats = totals[first, second - 1, None] * shared[first]
+        decisions += totals[second, first, None] * shared[second]
+        decisions += sums[first, second - 1] + sums[second, first] + self.intercepts[:, None]
+        return decisions.astype(np.float32)
 
 
 Machine = Annotated[LinearMachine | RadialMachine, Field(discriminator="kernel")]
