@@ -56,9 +56,7 @@ def main():
     first = np.char.endswith(last.sample_ids, " 1") | np.char.endswith(last.sample_ids, " 2")
     parent = train(last.take(first), recipe, banned=BANNED, report=False)
     models.append(update(parent.model, parent.memory, last.take(~first), report=False).model)
-    print(
-        f"Percent of {options.maps:,} simulated maps a case, for the libraries of seeds {options.seeds}, the last updated.\n"
-    )
+    print(f"Percent of {options.maps:,} simulated maps a case. Library seeds {options.seeds}, the last updated.\n")
     print(f"| Simulated map | {' | '.join(f'`{outcome}`' for outcome in OUTCOMES)} |\n|{' --- |' * 5}")
     results = Parallel(n_jobs=-1)(delayed(tally)(models, number, options.maps) for number in range(len(CASES)))
     for (feed, material, count), tallies in zip(CASES, results, strict=True):

@@ -7,6 +7,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from specwatch_models import OneVsOneSVC
 from specwatch_models.estimators.linear_pairs import fit_linear_pairs
+from specwatch_models.estimators.radial_pairs import fit_radial_pairs
 from specwatch_models.predictors.votes import class_pairs, count_votes
 
 
@@ -53,6 +54,42 @@ def test_the_newton_solver_reaches_the_optimum_of_libsvm(seed, penalty, features
 
     best = objective(theirs.coef_, theirs.decision_function(train - train.mean(axis=0)))
     assert objective(machine.weights, -machine.decisions(train)[0]) <= best * 1.005
+
+
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from([[500, 300, 30], [600, 1, 2]]),
+    st.sampled_from([0.05, 3, 100]),
+    st.sampled_from([0.005, 0.1, 3]),
+)
+def test_the_working_sets_reach_the_rbf_optimum_of_libsvm(seed, sizes, penalty, gamma):
+    train, codes, new = clouds(3, sizes, 4, seed, 0.8)
+    order = np.random.default_rng(seed).permutation(codes.size)
+    machine = fit_radial_pairs(train[order], codes[order], penalty, gamma, 2)[0]
+    theirs = SVC(C=penalty, gamma=gamma, tol=1e-5, decision_function_shape="ovo").fit(train, codes)
+    difference = machine.decisions(new) - theirs.decision_function(new).T
+    # Where every coefficient is at a bound, a range of intercepts is optimal.
+    assert np.abs(difference - np.median(difference, axis=1, keepdims=True)).max() < 0.03
+
+    def hinges(decisions):
+        sides = [(codes == one).astype(int) - (codes == other) for one, other in zip(*class_pairs(3), strict=True)]
+        return (np.abs(sides) * np.maximum(1 - sides * decisions, 0)).sum()
+
+    assert hinges(machine.decisions(train)) <= hinges(theirs.decision_function(train).T) + 0.5
+
+
+def test_a_large_library_gets_the_rbf_labels_and_support_vectors_of_libsvm():
+    train, codes, new = clouds(3, 1400, 100, spread=0.5)
+    ours, theirs = OneVsOneSVC("rbf", gamma=0.001).fit(train, codes), SVC(gamma=0.001).fit(train, codes)
+    assert (ours.predict(new) == theirs.predict(new)).mean() >= 0.999
+    assert len(set(ours.support_) ^ set(theirs.support_)) <= 0.01 * theirs.support_.size
+
+
+def test_rbf_decisions_keep_their_digits_where_two_classes_nearly_cancel():
+    train, codes, new = clouds(2, 1000, 8, spread=0.05)
+    theirs = SVC(C=1000, gamma=1e-4).fit(train - train.mean(axis=0), codes)
+    ours = OneVsOneSVC("rbf", 1000, 1e-4).fit(train, codes)
+    assert np.abs(ours.decision_function(new) - theirs.decision_function(new - train.mean(axis=0))).max() < 0.01
 
 
 def test_a_large_library_gets_the_labels_and_support_vectors_of_libsvm_from_a_warm_start_and_threads():

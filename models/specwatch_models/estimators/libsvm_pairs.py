@@ -9,7 +9,7 @@ from specwatch_drivers.spectra import Floats, Integers
 from specwatch_models.predictors.votes import LinearMachine, Machine, RadialMachine, class_pairs
 
 # Up to here the whole kernel fits in 130 MB, and one matrix product gives it far sooner than libsvm's loops.
-_MOST_PRECOMPUTED = 4000
+MOST_PRECOMPUTED = 4000
 _FEWEST_PRECOMPUTED_FEATURES = 30
 
 
@@ -20,7 +20,7 @@ def fit_libsvm_pairs(
     centre = features.mean(axis=0, dtype=np.float64)
     centred = features - centre
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        if len(features) <= _MOST_PRECOMPUTED and features.shape[1] >= _FEWEST_PRECOMPUTED_FEATURES:
+        if len(features) <= MOST_PRECOMPUTED and features.shape[1] >= _FEWEST_PRECOMPUTED_FEATURES:
             kernel = centred @ centred.T if gamma is None else rbf_kernel(centred, gamma=gamma)
             svc = SVC(kernel="precomputed", C=penalty).fit(kernel, codes)
         else:

@@ -1,14 +1,12 @@
 """All the linear SVMs of a one-against-one classifier, for libraries on which libsvm is slow."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from specwatch_drivers.spectra import Floats, Integers
 from specwatch_models.estimators.linear_pair import PairSolution, solve_pair
+from specwatch_models.estimators.pair_threads import solve_all
 from specwatch_models.predictors.votes import LinearMachine, class_pairs
 from specwatch_models.preprocessing.components import principal_axes
 
@@ -43,10 +41,7 @@ def fit_linear_pairs(
         one, other = pairs[number]
         return solve_pair(blocks[one], blocks[other], penalty, scale, starts[number] if starts else None)
 
-    # The matrices are too small to share among threads; the pairs are not.
-    with _thread_pools().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
-        solutions = list(pool.map(solve, range(len(pairs))))
-
+    solutions = solve_all(solve, len(pairs), threads)
     supports = np.zeros(len(features), bool)
     for (one, other), solution in zip(pairs, solutions, strict=True):
         supports[np.concatenate([members[one], members[other]])[solution.multipliers > 0]] = True
@@ -55,8 +50,3 @@ def fit_linear_pairs(
         classes=len(members), centre=centre, intercepts=planes[:, 0] * constant, weights=planes[:, 1:] @ axes.T
     )
     return machine, np.flatnonzero(supports), solutions
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()

@@ -14,6 +14,7 @@ from specwatch_drivers.spectra import Floats, Integers
 from specwatch_models.estimators.libsvm_pairs import fit_libsvm_pairs
 from specwatch_models.estimators.linear_pair import NoConvergenceError, PairSolution
 from specwatch_models.estimators.linear_pairs import fit_linear_pairs
+from specwatch_models.estimators.radial_pairs import fit_radial_pairs, suits_radial_pairs
 from specwatch_models.predictors.votes import Machine, count_votes
 from specwatch_models.preprocessing.step import PreprocessingError
 
@@ -27,7 +28,7 @@ class OneVsOneSVC(ClassifierMixin, BaseEstimator):
     """The same classifier as scikit-learn's `SVC`, fitted and applied by matrix products.
 
     `warm_start` begins a linear fit at the last one's solution, which is quick for a rising C on the same data.
-    `n_jobs` is the number of threads for a linear fit.
+    `n_jobs` is the number of threads for a fit to a large library.
 
     Fitted, it has `classes_`, `support_` (the rows of the support vectors) and `machine_` (plain arrays).
     """
@@ -88,14 +89,15 @@ class OneVsOneSVC(ClassifierMixin, BaseEstimator):
 
     def _fit_pairs(self, features: Floats, codes: Integers) -> tuple[Machine, Integers]:
         penalty = float(self.C)
+        large, threads = len(features) >= _LARGE_CLASS * self.classes_.size, effective_n_jobs(self.n_jobs)
         if self.kernel == "rbf":
+            if large and suits_radial_pairs(features, penalty):
+                return fit_radial_pairs(features, codes, penalty, self._gamma(features), threads)
             return fit_libsvm_pairs(features, codes, penalty, self._gamma(features))
-        if len(features) >= _LARGE_CLASS * self.classes_.size:
+        if large:
             starts: list[PairSolution] | None = getattr(self, "_solutions", None) if self.warm_start else None
             try:
-                machine, support, solutions = fit_linear_pairs(
-                    features, codes, penalty, effective_n_jobs(self.n_jobs), starts
-                )
+                machine, support, solutions = fit_linear_pairs(features, codes, penalty, threads, starts)
             except NoConvergenceError as error:
                 if penalty * features.var(axis=0).sum() > _HOPELESS:
                     raise PreprocessingError(

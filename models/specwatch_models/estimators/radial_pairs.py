@@ -1,0 +1,49 @@
+"""All the RBF SVMs of a one-against-one classifier, for libraries on which libsvm is slow."""
+
+import numpy as np
+
+from specwatch_drivers.spectra import Floats, Integers
+from specwatch_models.estimators.libsvm_pairs import MOST_PRECOMPUTED
+from specwatch_models.estimators.pair_threads import solve_all
+from specwatch_models.estimators.radial_pair import RadialSolution, solve_radial_pair
+from specwatch_models.predictors.votes import RadialMachine, class_pairs
+
+# With fewer features, a matrix product gains too little on libsvm's own loops.
+_FEWEST_FEATURES = 100
+# The kernel's rounding, times C, is an error in the margins. Above this it passes the tolerance.
+_HIGHEST_PENALTY = 300
+
+
+def suits_radial_pairs(features: Floats, penalty: float) -> bool:
+    return len(features) > MOST_PRECOMPUTED and features.shape[1] >= _FEWEST_FEATURES and penalty <= _HIGHEST_PENALTY
+
+
+def fit_radial_pairs(
+    features: Floats, codes: Integers, penalty: float, gamma: float, threads: int
+) -> tuple[RadialMachine, Integers]:
+    """Give the machine and the rows of its support vectors."""
+    members = [np.flatnonzero(codes == code) for code in range(int(codes.max()) + 1)]
+    pairs = list(zip(*class_pairs(len(members)), strict=True))
+
+    def solve(number: int) -> RadialSolution:
+        one, other = pairs[number]
+        return solve_radial_pair(features[members[one]], features[members[other]], penalty, gamma)
+
+    solutions = solve_all(solve, len(pairs), threads)
+    table = np.zeros((len(members) - 1, len(features)), np.float32)
+    for (one, other), solution in zip(pairs, solutions, strict=True):
+        table[other - 1, members[one]] = solution.coefficients[: members[one].size]
+        table[one, members[other]] = solution.coefficients[members[one].size :]
+    in_order = np.concatenate(members)
+    support = in_order[table[:, in_order].any(axis=0)]
+    centre = features.mean(axis=0, dtype=np.float64)
+    machine = RadialMachine(
+        classes=len(members),
+        centre=centre,
+        intercepts=np.array([solution.intercept for solution in solutions]),
+        gamma=gamma,
+        vectors=(features[support] - centre).astype(np.float32),
+        counts=np.bincount(codes[support], minlength=len(members)),
+        coefficients=table[:, support],
+    )
+    return machine, support
