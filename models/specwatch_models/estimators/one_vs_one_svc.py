@@ -89,12 +89,12 @@ class OneVsOneSVC(ClassifierMixin, BaseEstimator):
 
     def _fit_pairs(self, features: Floats, codes: Integers) -> tuple[Machine, Integers]:
         penalty = float(self.C)
-        large, threads = len(features) >= _LARGE_CLASS * self.classes_.size, effective_n_jobs(self.n_jobs)
+        threads = effective_n_jobs(self.n_jobs)
         if self.kernel == "rbf":
-            if large and suits_radial_pairs(features, penalty):
+            if suits_radial_pairs(features, self.classes_.size, penalty):
                 return fit_radial_pairs(features, codes, penalty, self._gamma(features), threads)
             return fit_libsvm_pairs(features, codes, penalty, self._gamma(features))
-        if large:
+        if len(features) >= _LARGE_CLASS * self.classes_.size:
             starts: list[PairSolution] | None = getattr(self, "_solutions", None) if self.warm_start else None
             try:
                 machine, support, solutions = fit_linear_pairs(features, codes, penalty, threads, starts)

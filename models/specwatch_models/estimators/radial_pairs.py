@@ -8,14 +8,16 @@ from specwatch_models.estimators.pair_threads import solve_all
 from specwatch_models.estimators.radial_pair import RadialSolution, solve_radial_pair
 from specwatch_models.predictors.votes import RadialMachine, class_pairs
 
-# With fewer features, a matrix product gains too little on libsvm's own loops.
+# With fewer spectra in an average class, or fewer features, matrix products gain too little on libsvm's own loops.
+_LARGE_CLASS = 1000
 _FEWEST_FEATURES = 100
 # The kernel's rounding, times C, is an error in the margins. Above this it passes the tolerance.
 _HIGHEST_PENALTY = 300
 
 
-def suits_radial_pairs(features: Floats, penalty: float) -> bool:
-    return len(features) > MOST_PRECOMPUTED and features.shape[1] >= _FEWEST_FEATURES and penalty <= _HIGHEST_PENALTY
+def suits_radial_pairs(features: Floats, classes: int, penalty: float) -> bool:
+    large = len(features) > max(MOST_PRECOMPUTED, _LARGE_CLASS * classes)
+    return large and features.shape[1] >= _FEWEST_FEATURES and penalty <= _HIGHEST_PENALTY
 
 
 def fit_radial_pairs(
