@@ -3,6 +3,7 @@
 import argparse
 import csv
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -79,8 +80,9 @@ def feed(data):
     recipe = load_recipe("feed-nirm")
     # The real sets have other axes and sizes of signal, so they keep their own axis and are scaled as a whole.
     anywhere = recipe.model_copy(update={"axis": None, "steps": (*recipe.steps, Scale(by="overall"))})
-    runs = [("Simulated feed", simulate_library(), recipe, tuning.BANNED)]
-    runs += [(name, library, anywhere, BANNED_FIBRES if name == "fibres" else ()) for name, library in real_sets(data)]
+    # Loaded only when their turn comes, so that they do not count in the simulated feed's memory.
+    real = ((name, library, anywhere, BANNED_FIBRES if name == "fibres" else ()) for name, library in real_sets(data))
+    runs = chain([("Simulated feed", simulate_library(), recipe, tuning.BANNED)], real)
     costs = []
     for name, library, used, banned in runs:
         with tuning.measured() as cost:
