@@ -13,14 +13,22 @@ from specwatch_models.stored import Array
 def principal_axes(centred: Floats, count: int) -> tuple[Floats, Floats]:
     """Give up to `count` loadings (points, components) and their sums of squares, largest first."""
     wide = centred.shape[0] < centred.shape[1]
-    precise = centred.astype(np.float64, copy=False)
-    squares, vectors = np.linalg.eigh(precise @ precise.T if wide else precise.T @ precise)
+    squares, vectors = np.linalg.eigh(_column_products(centred.T if wide else centred))
     kept = np.flatnonzero(squares > 1e-12 * squares[-1])[::-1][:count]
     squares, vectors = squares[kept], vectors[:, kept]
-    loadings = precise.T @ vectors / np.sqrt(squares) if wide else vectors
+    loadings = centred.T @ vectors / np.sqrt(squares) if wide else vectors
     # Solvers differ in the signs that they return.
     signs = np.sign(loadings[np.abs(loadings).argmax(axis=0), np.arange(kept.size)])
     return loadings * signs, squares
+
+
+def _column_products(tall: Floats) -> Floats:
+    """In double precision, block by block, since a copy of a whole library would be training's peak of memory."""
+    products = np.zeros((tall.shape[1],) * 2)
+    for start in range(0, len(tall), 4096):
+        block = tall[start : start + 4096].astype(np.float64, copy=False)
+        products += block.T @ block
+    return products
 
 
 class PrincipalComponents(Step):
