@@ -5,14 +5,15 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.svm import SVC
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from specwatch_drivers.spectra import Floats, Integers
+from specwatch_models.estimators.libsvm_pairs import fit_libsvm_pair
 from specwatch_models.estimators.warm_pair import PairSolution, mend_pair
+from specwatch_models.predictors.radial_kernel import exponent_factors
 from specwatch_models.predictors.votes import LinearMachine, Machine, RadialMachine, class_pairs
 
 _BLOCK = 256
@@ -153,18 +154,13 @@ class IncrementalSVC(ClassifierMixin, BaseEstimator):
 
     def _solve(self, first: int, second: int) -> None:
         rows, others, sides = self._pair(first, second)
-        with config_context(assume_finite=True, skip_parameter_validation=True):
-            svc = SVC(kernel=self._kernel, C=self.C, gamma=self._gamma).fit(self._rows[rows], sides)
-        self._coefficients[rows, others] = 0
-        self._coefficients[rows[svc.support_], others[svc.support_]] = svc.dual_coef_[0]
-        self._intercepts[first, second] = svc.intercept_[0]
+        solution = fit_libsvm_pair(SVC(kernel=self._kernel, C=self.C, gamma=self._gamma), self._rows[rows], sides)
+        self._coefficients[rows, others], self._intercepts[first, second] = solution.coefficients, solution.intercept
 
     def _factors(self, rows: Floats) -> tuple[Floats, Floats]:
         """Two forms of the rows, whose product is the linear kernel, or the exponent of the RBF kernel."""
-        if self._kernel == "linear":
-            return rows, rows.T
-        ones, own = np.ones(len(rows)), -self._gamma * np.square(rows).sum(axis=1)
-        return np.column_stack([2 * self._gamma * rows, own, ones]), np.vstack([rows.T, ones, own])
+        left, right = (rows, rows) if self._kernel == "linear" else exponent_factors(rows, self._gamma)
+        return left, right.T
 
     def _kernels(self, left: Floats, right: Floats) -> Floats:
         products = left @ right

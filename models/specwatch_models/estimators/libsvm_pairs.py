@@ -1,4 +1,6 @@
-"""One-against-one SVMs by libsvm: for the RBF kernel, and for libraries so small that it is the quicker way."""
+"""One-against-one SVMs by libsvm, for the libraries on which that is the quickest way."""
+
+from dataclasses import dataclass
 
 import numpy as np
 from sklearn import config_context
@@ -11,6 +13,21 @@ from specwatch_models.predictors.votes import LinearMachine, Machine, RadialMach
 # Up to here the whole kernel fits in 130 MB, and one matrix product gives it far sooner than libsvm's loops.
 MOST_PRECOMPUTED = 4000
 _FEWEST_PRECOMPUTED_FEATURES = 30
+
+
+@dataclass(frozen=True, eq=False)
+class DualSolution:
+    coefficients: Floats  # (spectra,) 0 for all but the support vectors
+    intercept: float
+
+
+def fit_libsvm_pair(svc: SVC, matrix: Floats, sides: Floats | Integers, weights: Floats | None = None) -> DualSolution:
+    """Fit one pair, whose sides are 1 and -1."""
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        svc.fit(matrix, sides, sample_weight=weights)
+    coefficients = np.zeros(sides.size)
+    coefficients[svc.support_] = svc.dual_coef_[0]
+    return DualSolution(coefficients, float(svc.intercept_[0]))
 
 
 def fit_libsvm_pairs(

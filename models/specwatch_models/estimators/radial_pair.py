@@ -5,27 +5,20 @@ inside the margin take part as one heavy point for each class: their mean in the
 that then lies on the wrong side of the margin joins the working set, until none does, which is the optimum.
 """
 
-from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
-from sklearn import config_context
 from sklearn.svm import SVC
 
 from specwatch_drivers.spectra import Floats, Integers, Mask
-from specwatch_models.estimators.libsvm_pairs import MOST_PRECOMPUTED
+from specwatch_models.estimators.libsvm_pairs import MOST_PRECOMPUTED, DualSolution, fit_libsvm_pair
 from specwatch_models.estimators.warm_pair import TOLERANCE
+from specwatch_models.predictors.radial_kernel import exponent_factors, exponentiate
 
 _STRIDE = 4
 _FEW = 200
 # After these rounds the working set only grows, so the rounds must end.
 _FRESH_ROUNDS = 3
-
-
-@dataclass(frozen=True, eq=False)
-class RadialSolution:
-    coefficients: Floats  # (spectra,) 0 for all but the support vectors
-    intercept: float
 
 
 class _Pair:
@@ -34,14 +27,10 @@ class _Pair:
     def __init__(self, features: Floats, sides: Integers, gamma: float) -> None:
         self.features, self.sides, self.gamma = features, sides, gamma
         self.by_side = np.column_stack([sides == 1, sides == -1]).astype(float)
-        ones, own = np.ones(len(features), np.float32), -gamma * np.einsum("ij,ij->i", features, features)
-        self._left = np.column_stack([2 * gamma * features, own, ones])
-        self._right = np.column_stack([features, ones, own])
+        self._left, self._right = exponent_factors(features, gamma)
 
     def kernel(self, rows: Integers, columns: Integers | slice) -> Floats:
-        exponents: Floats = self._left[rows] @ self._right[columns].T
-        # Below this the kernel is as good as zero, and subnormal numbers are very slow.
-        return np.exp(np.clip(exponents, -60, 0, out=exponents), out=exponents)
+        return exponentiate(self._left[rows] @ self._right[columns].T)
 
     def sums(self, rows: Integers, weights: Floats) -> Floats:
         """The weighted sum of these rows of the kernel."""
@@ -51,14 +40,14 @@ class _Pair:
         return sums.T
 
 
-def solve_radial_pair(first: Floats, second: Floats, penalty: float, gamma: float) -> RadialSolution:
+def solve_radial_pair(first: Floats, second: Floats, penalty: float, gamma: float) -> DualSolution:
     """Separate two classes, `first` on the positive side."""
     features = np.concatenate([first, second])
     centred = (features - features.mean(axis=0)).astype(np.float32)
     return _solve(_Pair(centred, np.repeat([1, -1], [len(first), len(second)]), gamma), penalty)
 
 
-def _solve(pair: _Pair, penalty: float) -> RadialSolution:
+def _solve(pair: _Pair, penalty: float) -> DualSolution:
     sides = pair.sides
     working, pinned, pinned_sums = np.ones(sides.size, bool), np.zeros(sides.size, bool), np.zeros((sides.size, 2))
     if sides.size <= _FEW:
@@ -86,12 +75,12 @@ def _solve(pair: _Pair, penalty: float) -> RadialSolution:
         if not wrong.any():
             return solution
         on_margin = np.count_nonzero(working & (share > 0) & (share < 1))
-    return _libsvm(SVC(C=penalty, gamma=pair.gamma), pair.features, sides, None)
+    return fit_libsvm_pair(SVC(C=penalty, gamma=pair.gamma), pair.features, sides)
 
 
 def _solve_working(
     pair: _Pair, working: Mask, pinned: Mask, pinned_sums: Floats, penalty: float
-) -> tuple[RadialSolution, Floats]:
+) -> tuple[DualSolution, Floats]:
     """The optimum with one coefficient for a class's pinned spectra, and how far each spectrum clears the margin."""
     index, counts = np.flatnonzero(working), pair.by_side[pinned].sum(axis=0)
     present = counts > 0
@@ -103,17 +92,9 @@ def _solve_working(
     matrix[index.size :] = matrix[:, index.size :].T
     sides = np.append(pair.sides[index], np.array([1, -1])[present])
     weights = np.append(np.ones(index.size), counts[present])
-    part = _libsvm(SVC(kernel="precomputed", C=penalty, tol=TOLERANCE / 4), matrix, sides, weights)
+    part = fit_libsvm_pair(SVC(kernel="precomputed", C=penalty, tol=TOLERANCE / 4), matrix, sides, weights)
     own, of_means = np.split(part.coefficients, [index.size])
     coefficients = shares @ of_means
     coefficients[index] = own
     decisions = pair.sums(index[own != 0], own[own != 0]) + to_means @ of_means + part.intercept
-    return RadialSolution(coefficients, part.intercept), pair.sides * decisions - 1
-
-
-def _libsvm(svc: SVC, matrix: Floats, sides: Integers, weights: Floats | None) -> RadialSolution:
-    with config_context(assume_finite=True, skip_parameter_validation=True):
-        svc.fit(matrix, sides, sample_weight=weights)
-    coefficients = np.zeros(sides.size)
-    coefficients[svc.support_] = svc.dual_coef_[0]
-    return RadialSolution(coefficients, float(svc.intercept_[0]))
+    return DualSolution(coefficients, part.intercept), pair.sides * decisions - 1

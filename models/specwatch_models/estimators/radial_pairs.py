@@ -3,15 +3,15 @@
 import numpy as np
 
 from specwatch_drivers.spectra import Floats, Integers
-from specwatch_models.estimators.libsvm_pairs import MOST_PRECOMPUTED
+from specwatch_models.estimators.libsvm_pairs import MOST_PRECOMPUTED, DualSolution
 from specwatch_models.estimators.pair_threads import solve_all
-from specwatch_models.estimators.radial_pair import RadialSolution, solve_radial_pair
+from specwatch_models.estimators.radial_pair import solve_radial_pair
 from specwatch_models.predictors.votes import RadialMachine, class_pairs
 
 # With fewer spectra in an average class, or fewer features, matrix products gain too little on libsvm's own loops.
 _LARGE_CLASS = 1000
 _FEWEST_FEATURES = 100
-# The kernel's rounding, times C, is an error in the margins. Above this it passes the tolerance.
+# The kernel's rounding, times C, is an error in the margins. From about 1,000, labels differ from libsvm's.
 _HIGHEST_PENALTY = 300
 
 
@@ -27,7 +27,7 @@ def fit_radial_pairs(
     members = [np.flatnonzero(codes == code) for code in range(int(codes.max()) + 1)]
     pairs = list(zip(*class_pairs(len(members)), strict=True))
 
-    def solve(number: int) -> RadialSolution:
+    def solve(number: int) -> DualSolution:
         one, other = pairs[number]
         return solve_radial_pair(features[members[one]], features[members[other]], penalty, gamma)
 

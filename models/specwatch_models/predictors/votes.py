@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from specwatch_drivers.spectra import Floats, Integers
+from specwatch_models.predictors.radial_kernel import exponentiate
 from specwatch_models.stored import Array, Stored
 
 
@@ -84,30 +85,32 @@ class RadialMachine(_Machine):
         columns = [2 * vectors, -np.square(vectors).sum(axis=1), -np.ones(len(vectors))]
         return (self.gamma * np.column_stack(columns)).astype(np.float32)
 
+    @cached_property
+    def _totals(self) -> Floats:
+        """(classes, classes - 1) the sum of each class's coefficients against each other class."""
+        by_class = np.split(self.coefficients, np.cumsum(self.counts)[:-1], axis=1)
+        return np.array([own.sum(axis=1, dtype=np.float64) for own in by_class])
+
     def decisions(self, features: Floats) -> Floats:
         centred = self._centred(features)
         terms = np.vstack([centred.T, np.einsum("ij,ij->i", centred[:, :-1], centred[:, :-1])])
         sums = np.zeros((self.classes, self.classes - 1, len(features)), np.float32)
         shared = np.zeros((self.classes, len(features)))
-        totals = np.zeros((self.classes, self.classes - 1))
         ends = np.cumsum(self.counts)
         for number, end in enumerate(ends):
             first_row = end - self.counts[number]
             for start in range(first_row, end, 256):
                 block = slice(start, min(start + 256, end))
-                kernel = self._exponent_matrix[block] @ terms
-                # Below this the kernel is as good as zero, and subnormal numbers are very slow.
-                np.exp(np.clip(kernel, -60, 0, out=kernel), out=kernel)
+                kernel = exponentiate(self._exponent_matrix[block] @ terms)
                 # The sums of two similar classes nearly cancel. What a class's vectors share is added in double
                 # precision, which leaves only small terms to single precision.
                 if start == first_row:
                     shared[number] = typical = kernel.mean(axis=0)
                 kernel -= typical
                 sums[number] += self.coefficients[:, block] @ kernel
-            totals[number] = self.coefficients[:, first_row:end].sum(axis=1, dtype=np.float64)
         first, second = class_pairs(self.classes)
-        decisions: Floats = totals[first, second - 1, None] * shared[first]
-        decisions += totals[second, first, None] * shared[second]
+        decisions: Floats = self._totals[first, second - 1, None] * shared[first]
+        decisions += self._totals[second, first, None] * shared[second]
         decisions += sums[first, second - 1] + sums[second, first] + self.intercepts[:, None]
         return decisions.astype(np.float32)
 
