@@ -10,13 +10,13 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from specwatch_models import IncrementalSVC
+from specwatch_models.classification.search import search
+from specwatch_models.fitting.folds import folds_by_sample
 from specwatch_models.preprocessing.pipeline import apply_steps, fit_steps
 from specwatch_models.recipes.loading import load_recipe
 from specwatch_models.simulation.wine import simulate_wines
-from specwatch_models.training.search import search
 from specwatch_models.training.train import train
 from specwatch_models.training.update import update
-from specwatch_models.validation.folds import folds_by_sample
 
 # The wine paper's study: 300 spectra, then ten batches of 510.
 START, BATCH, BATCHES = 300, 510, 10

@@ -12,6 +12,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from benchmarks import incremental, quantities, tuning
+from specwatch_models.classification.metrics import Predictions
+from specwatch_models.fitting.folds import folds_by_sample, held_out_rows
 from specwatch_models.library.loading import load_library
 from specwatch_models.preprocessing.scaling import Scale
 from specwatch_models.preprocessing.scatter import StandardNormalVariate
@@ -19,8 +21,6 @@ from specwatch_models.recipes.loading import load_recipe
 from specwatch_models.simulation.feed import simulate_library
 from specwatch_models.simulation.wine import simulate_wines
 from specwatch_models.training.train import train
-from specwatch_models.validation.folds import folds_by_sample, held_out_rows
-from specwatch_models.validation.metrics import Predictions
 
 BANNED_FIBRES = ["wool", "silk", "alpaca"]
 # Each real set of classes, and the column by which its baseline divides it.

@@ -21,17 +21,17 @@ from threadpoolctl import threadpool_limits
 
 from specwatch_drivers.spectra import Floats
 from specwatch_models import BootstrapSVR
-from specwatch_models.judging.findings import examine
+from specwatch_models.fitting.preparation import on_grid
+from specwatch_models.inference.spectrum_results import examine
 from specwatch_models.library.library import Library
 from specwatch_models.library.loading import load_library
 from specwatch_models.model import Model
-from specwatch_models.quantities.agreement import root_mean_square
-from specwatch_models.quantities.calibration import fit_method
-from specwatch_models.quantities.samples import one_row_a_sample
 from specwatch_models.recipes.loading import load_recipe
 from specwatch_models.recipes.recipe import Recipe
+from specwatch_models.regression.calibration import fit_method
+from specwatch_models.regression.metrics import root_mean_square
+from specwatch_models.regression.samples import one_row_a_sample
 from specwatch_models.simulation.bitumen import BITUMEN_GRID, simulate_bitumen
-from specwatch_models.training.preparation import on_grid
 from specwatch_models.training.train import train
 from specwatch_models.transfer.transferring import transfer_model
 

@@ -15,13 +15,13 @@ import psutil
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 
+from specwatch_models.classification.search import search
+from specwatch_models.fitting.folds import folds_by_sample, held_out_rows
+from specwatch_models.fitting.preparation import on_recipe_grid
 from specwatch_models.preprocessing.pipeline import fit_steps
 from specwatch_models.recipes.loading import load_recipe
 from specwatch_models.simulation.feed import simulate_library
 from specwatch_models.simulation.ingredients import INGREDIENTS
-from specwatch_models.training.preparation import on_recipe_grid
-from specwatch_models.training.search import search
-from specwatch_models.validation.folds import folds_by_sample, held_out_rows
 
 BANNED = [name for name, ingredient in INGREDIENTS.items() if ingredient.banned]
 RECIPE = load_recipe("feed-nirm")
@@ -95,7 +95,7 @@ def on_dask():
     cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
     with cluster, Client(cluster), joblib.parallel_config(backend="dask"), get_task_stream() as stream:
         remote = search(library, RECIPE, folds, BANNED)
-    same = np.mean([local.tried[each].given == remote.tried[each].given for each in local.tried])
+    same = np.mean([local.tried[each].predicted == remote.tried[each].predicted for each in local.tried])
     print("| Simulated spectra | Tasks on Dask | Workers used | C, local | C, Dask | Same labels |")
     print("| --- | --- | --- | --- | --- | --- |")
     workers = len({task["worker"] for task in stream.data})

@@ -1,21 +1,26 @@
 """A trained model: all that judging a spectrum needs."""
 
+from enum import StrEnum
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import AwareDatetime, Field, JsonValue, model_validator
 
 from specwatch_drivers.conversion import Grid
 from specwatch_drivers.units import XUnit, YUnit
-from specwatch_models.judging.false_hits import FalseHits
-from specwatch_models.judging.likeness import Likeness
-from specwatch_models.judging.signal import SignalLimits
+from specwatch_models.diagnostics.applicability import ApplicabilityDomain
+from specwatch_models.diagnostics.false_hits import FalseHits
+from specwatch_models.diagnostics.signal import SignalLimits
 from specwatch_models.predictors.classifier import Classifier
 from specwatch_models.predictors.quantifier import Quantifier
 from specwatch_models.predictors.transfer import Transfer
 from specwatch_models.stored import Array, Stored
 
-Kind = Literal["screening", "identification", "quantitative"]
+
+class ModelKind(StrEnum):
+    SCREENING = "screening"
+    IDENTIFICATION = "identification"
+    QUANTITATIVE = "quantitative"
 
 
 class Ancestor(Stored):
@@ -45,7 +50,7 @@ class Model(Stored):
 
     transfer: Transfer | None = None  # applied first, to every spectrum
     signal: SignalLimits
-    likeness: Likeness
+    likeness: ApplicabilityDomain
     predictor: Annotated[Classifier | Quantifier, Field(discriminator="predicts")]
     banned: tuple[str, ...] = ()
     false_hits: FalseHits | None = None
@@ -63,7 +68,17 @@ class Model(Stored):
 
     @property
     def classes(self) -> tuple[str, ...]:
-        return self.predictor.classes if isinstance(self.predictor, Classifier) else ()
+        return self.predictor.classes
+
+    @property
+    def classifier(self) -> Classifier:
+        assert isinstance(self.predictor, Classifier)
+        return self.predictor
+
+    @property
+    def quantifier(self) -> Quantifier:
+        assert isinstance(self.predictor, Quantifier)
+        return self.predictor
 
     @property
     def child_lineage(self) -> tuple[Ancestor, ...]:
@@ -71,13 +86,13 @@ class Model(Stored):
         return Ancestor(name=self.name, sha256=self.sha256, created_at=self.created_at), *self.lineage
 
     @property
-    def kind(self) -> Kind:
-        if isinstance(self.predictor, Quantifier):
-            return "quantitative"
-        return "screening" if self.banned else "identification"
+    def kind(self) -> ModelKind:
+        if not self.classes:
+            return ModelKind.QUANTITATIVE
+        return ModelKind.SCREENING if self.banned else ModelKind.IDENTIFICATION
 
 
-class Memory(Stored):
+class RetainedSpectra(Stored):
     """The spectra that a model keeps so that it can learn a batch without its library. Judging never loads it."""
 
     y: Array  # (spectra, points) on the model's grid, before preprocessing

@@ -16,12 +16,12 @@ from pydantic import ValidationError
 
 from specwatch_drivers.atomic import write_atomically
 from specwatch_drivers.errors import SpecwatchError
-from specwatch_models.judging.findings import examine
-from specwatch_models.model import Memory, Model
+from specwatch_models.inference.spectrum_results import examine
+from specwatch_models.model import Model, RetainedSpectra
 from specwatch_models.stored import Stored
 
 FORMAT = 1
-LARGEST_MODEL = 4 * 2**30
+MAX_MODEL_BYTES = 4 * 2**30
 
 Part = TypeVar("Part", bound=Stored)
 
@@ -30,7 +30,9 @@ class ModelError(SpecwatchError):
     """The file is no model that this release can use."""
 
 
-def save_model(path: str | Path, model: Model, memory: Memory | None = None, report: str | None = None) -> Model:
+def save_model(
+    path: str | Path, model: Model, memory: RetainedSpectra | None = None, report: str | None = None
+) -> Model:
     """Write the file atomically, and give the model with that file's name and hash."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
@@ -48,7 +50,7 @@ def save_model(path: str | Path, model: Model, memory: Memory | None = None, rep
 def load_model(path: str | Path) -> Model:
     path = Path(path)
     try:
-        if path.stat().st_size > LARGEST_MODEL:
+        if path.stat().st_size > MAX_MODEL_BYTES:
             raise ModelError(f"{path.name} is too large to be a model")
         return parse_model(path.read_bytes(), path.name)
     except OSError as error:
@@ -63,9 +65,9 @@ def parse_model(data: bytes, name: str) -> Model:
     return _stamped(model, data, name)
 
 
-def load_memory(path: str | Path) -> Memory | None:
+def load_memory(path: str | Path) -> RetainedSpectra | None:
     with _opened(Path(path), Path(path).name) as archive:
-        return _read_part(archive, "memory", Memory) if "memory.json" in archive.namelist() else None
+        return _read_part(archive, "memory", RetainedSpectra) if "memory.json" in archive.namelist() else None
 
 
 def load_report(path: str | Path) -> str | None:
@@ -99,7 +101,7 @@ def _read_part(archive: zipfile.ZipFile, name: str, kind: type[Part]) -> Part:
 def _opened(file: Path | io.BytesIO, name: str) -> Iterator[zipfile.ZipFile]:
     try:
         with zipfile.ZipFile(file) as archive:
-            if sum(member.file_size for member in archive.infolist()) > LARGEST_MODEL:
+            if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
                 raise ModelError(f"{name} unpacks to more than any model")
             number = json.loads(archive.read("format.json"))["format"]
             if number != FORMAT:

@@ -5,7 +5,7 @@ import pytest
 
 from specwatch.cli import main
 from specwatch_models.store import load_model, load_report
-from tests.models.training.libraries import make_library, relabelled, write_table
+from tests.models.classification.libraries import make_library, relabelled, write_table
 
 QUICK = ["--set", "pretreatments=[[]]", "--set", "kernel=linear", "--set", "C=10"]
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from specwatch_models.judging.counting import chance_of_at_least, chance_of_hits, wilson_interval
+from specwatch_models.diagnostics.counting import chance_of_at_least, chance_of_hits, wilson_interval
 
 
 @given(st.integers(0, 300), st.floats(0.01, 100), st.floats(0.01, 5))

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 
 from specwatch_drivers.conversion import plan_conversion
-from specwatch_models.judging.decision import screen, too_many_unjudged
-from specwatch_models.judging.findings import examine
+from specwatch_models.inference.decision import screen, too_many_unjudged
+from specwatch_models.inference.spectrum_results import examine
 from specwatch_models.simulation.feed import simulate_map
 from specwatch_models.simulation.ingredients import BONE_MEAL
 

@@ -7,7 +7,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from specwatch_models import OneVsOneSVC
 from specwatch_models.estimators.linear_pairs import fit_linear_pairs
-from specwatch_models.estimators.radial_pairs import fit_radial_pairs
+from specwatch_models.estimators.rbf_pairs import fit_rbf_pairs
 from specwatch_models.predictors.votes import class_pairs, count_votes
 
 
@@ -65,7 +65,7 @@ def test_the_newton_solver_reaches_the_optimum_of_libsvm(seed, penalty, features
 def test_the_working_sets_reach_the_rbf_optimum_of_libsvm(seed, sizes, penalty, gamma):
     train, codes, new = clouds(3, sizes, 4, seed, 0.8)
     order = np.random.default_rng(seed).permutation(codes.size)
-    machine = fit_radial_pairs(train[order], codes[order], penalty, gamma, 2)[0]
+    machine = fit_rbf_pairs(train[order], codes[order], penalty, gamma, 2)[0]
     theirs = SVC(C=penalty, gamma=gamma, tol=1e-5, decision_function_shape="ovo").fit(train, codes)
     difference = machine.decisions(new) - theirs.decision_function(new).T
     # Where every coefficient is at a bound, a range of intercepts is optimal.

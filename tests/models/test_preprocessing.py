@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from chemotools.scatter import MultiplicativeScatterCorrection
+from chemotools.scatter import MultiplicativeScatterCorrection as TheirMSC
 from chemotools.scatter import StandardNormalVariate as TheirSNV
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,7 +13,7 @@ from specwatch_models.preprocessing.components import PrincipalComponents
 from specwatch_models.preprocessing.pipeline import apply_steps, fit_steps
 from specwatch_models.preprocessing.savitzky_golay import SavitzkyGolay
 from specwatch_models.preprocessing.scaling import Scale
-from specwatch_models.preprocessing.scatter import Normalise, ScatterCorrection, StandardNormalVariate
+from specwatch_models.preprocessing.scatter import MultiplicativeScatterCorrection, Normalise, StandardNormalVariate
 from specwatch_models.preprocessing.step import PreprocessingError
 from specwatch_models.preprocessing.window import Range
 
@@ -24,7 +24,7 @@ SECOND_OPINIONS = [
     (Range(low=1100, high=1010), lambda: NEW[:, 5:51]),
     (Detrend(), lambda: detrend(NEW)),
     (StandardNormalVariate(), lambda: TheirSNV().fit_transform(NEW)),
-    (ScatterCorrection(), lambda: MultiplicativeScatterCorrection().fit(LIBRARY).transform(NEW)),
+    (MultiplicativeScatterCorrection(), lambda: TheirMSC().fit(LIBRARY).transform(NEW)),
     (Normalise(), lambda: normalize(NEW)),
     (Normalise(by="area"), lambda: normalize(NEW, "l1")),
     (Normalise(by="maximum"), lambda: normalize(NEW, "max")),

@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 _LONGEST_PAUSE, _LONGEST_BACKOFF = 60, 300
 # The first digest of a flood waits this long for the rest of it.
 _GATHER_SECONDS = 10
-_MOST_AT_ONCE = 5000
+_MAX_AT_ONCE = 5000
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Courier(Loop):
         with self._lock:
             messages = {key: message for key, message in self._unrecorded.items() if message.urgent == urgent}
         with suppress(LedgerError):
-            for *alert, reason in self._ledger.rows(query, (self._name, urgent, _MOST_AT_ONCE)):
+            for *alert, reason in self._ledger.rows(query, (self._name, urgent, _MAX_AT_ONCE)):
                 messages[alert[0], reason] = Message(Alert(*alert), reason, urgent)
         return [message for key, message in messages.items() if key not in self._delivered]
 

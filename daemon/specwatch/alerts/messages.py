@@ -21,7 +21,7 @@ _HEADINGS = {
     "identified": "Identified",
     "measured": "Measured",
 }
-_MOST_SAMPLES, _MOST_DIGEST_LINES, _LONGEST_NAME = 20, 100, 80
+_MAX_SAMPLES, _MAX_DIGEST_LINES, _LONGEST_NAME = 20, 100, 80
 
 
 def one_line(text: str) -> str:
@@ -43,15 +43,15 @@ def verdict_alert(verdict: Verdict, folder: str, path: str) -> Alert:
     lines = [
         verdict.summary,
         "",
-        *map(_sample_line, samples[:_MOST_SAMPLES]),
-        *([f"and {len(samples) - _MOST_SAMPLES} more samples"] if len(samples) > _MOST_SAMPLES else []),
+        *map(_sample_line, samples[:_MAX_SAMPLES]),
+        *([f"and {len(samples) - _MAX_SAMPLES} more samples"] if len(samples) > _MAX_SAMPLES else []),
         f"File: {path}",
-        *(f"Judged with: {other.name}" for other in verdict.judged_with[:_MOST_SAMPLES]),
+        *(f"Judged with: {other.name}" for other in verdict.judged_with[:_MAX_SAMPLES]),
         f"Folder: {folder}",
         f"Outcome: {verdict.outcome}",
         f"Model: {verdict.model.name}",
         f"Judged: {local_time(timestamp(verdict.judged_at))}",
-        *(f"Warning: {warning}" for warning in verdict.warnings[:_MOST_SAMPLES]),
+        *(f"Warning: {warning}" for warning in verdict.warnings[:_MAX_SAMPLES]),
     ]
     if simulated:
         lines.append("The model or the spectra are simulated: this says nothing about real samples.")
@@ -85,7 +85,7 @@ def digest_wording(messages: Sequence[tuple[Alert, str]]) -> tuple[str, str]:
     counts = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common())
     # What a cut list must not hide comes first.
     ordered = sorted(messages, key=lambda message: (not message[0].needs_ack, message[0].topic in OUTCOMES))
-    lines = [wording(*message)[0].removeprefix("[specwatch] ") for message in ordered[:_MOST_DIGEST_LINES]]
+    lines = [wording(*message)[0].removeprefix("[specwatch] ") for message in ordered[:_MAX_DIGEST_LINES]]
     if len(messages) > len(lines):
         lines.append(f"and {len(messages) - len(lines)} more, which `specwatch export` lists")
     return f"[specwatch] {len(messages)} notices: {counts}", "\n".join(lines)

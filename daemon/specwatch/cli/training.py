@@ -13,11 +13,11 @@ from specwatch_drivers.errors import SpecwatchError
 from specwatch_drivers.units import XUnit, YUnit
 
 if TYPE_CHECKING:
+    from specwatch_models.fitting.result import Assessment, Training
     from specwatch_models.library.library import Library
     from specwatch_models.model import Model
     from specwatch_models.progress import Progress
     from specwatch_models.reporting.blocks import Table
-    from specwatch_models.training.result import Assessment, Training
 
 app = typer.Typer()
 

@@ -11,14 +11,14 @@ from specwatch.judging.settings import JudgingSettings
 from specwatch_drivers.names import storable
 
 Pattern = Annotated[str, AfterValidator(check_pattern)]
-MOST_FILES_OF_A_SAMPLE = 100
+MAX_FILES_OF_A_SAMPLE = 100
 
 
 class Repeats(Section):
     """Repeats of one measurement in several files. Without a pattern, UV WinLab's Cycle names are meant."""
 
     pattern: Pattern | None = None
-    count: int | None = Field(default=None, ge=2, le=MOST_FILES_OF_A_SAMPLE)
+    count: int | None = Field(default=None, ge=2, le=MAX_FILES_OF_A_SAMPLE)
     deadline_minutes: Duration = 30
 
 

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 _PLACEHOLDERS = {"{sample}": "(?P<sample>.+?)", "{n}": r"\d+", "*": ".*", "?": "."}
 _PIECES = re.compile(r"(\{[^{}]*\}|[*?])")
 # Matching backtracks over each open-ended piece.
-_MOST_STARS = 2
+_MAX_STARS = 2
 
 
 def check_pattern(pattern: str) -> str:
@@ -16,8 +16,8 @@ def check_pattern(pattern: str) -> str:
             raise ValueError(f"{piece} is not known; a pattern may hold {{sample}}, {{n}}, * and ?")
     if pattern.lower().count("{sample}") != 1:
         raise ValueError("a pattern needs {sample} once, as in {sample}_rep{n}")
-    if pattern.count("*") > _MOST_STARS:
-        raise ValueError(f"a pattern may hold at most {_MOST_STARS} stars")
+    if pattern.count("*") > _MAX_STARS:
+        raise ValueError(f"a pattern may hold at most {_MAX_STARS} stars")
     if "/" in pattern or "\\" in pattern:
         raise ValueError("a pattern describes a file's name, without its folder")
     return pattern

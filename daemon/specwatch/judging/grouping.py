@@ -15,7 +15,7 @@ from specwatch.judging.runs import Run
 from specwatch_drivers.averaging import are_different_places
 from specwatch_drivers.names import repeat_set_name
 from specwatch_drivers.spectra import Floats, Integers
-from specwatch_models.judging.findings import Findings
+from specwatch_models.inference.spectrum_results import SpectrumResults
 
 Together = Literal["repeats", "maps"]
 
@@ -50,8 +50,8 @@ class Sample:
         return [part for part in self.parts if part.run.findings is not None]
 
     @cached_property
-    def findings(self) -> Findings:
-        return Findings.join([part.run.findings.take(part.rows) for part in self.examined if part.run.findings])
+    def findings(self) -> SpectrumResults:
+        return SpectrumResults.join([part.run.findings.take(part.rows) for part in self.examined if part.run.findings])
 
     @cached_property
     def _starts(self) -> Integers:

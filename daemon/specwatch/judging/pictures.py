@@ -10,14 +10,14 @@ from specwatch.judging.screening import describe_hit, strongest_hits
 from specwatch.verdicts.evidence import INVALID, NOT_MEASURED, UNLIKE, Curve, Evidence, MapPicture, SampleEvidence
 from specwatch_drivers.spectra import Floats, Integers
 from specwatch_drivers.units import X_SYMBOLS, Y_SYMBOLS
-from specwatch_models.judging.findings import Findings
+from specwatch_models.inference.spectrum_results import SpectrumResults
 from specwatch_models.model import Model
 from specwatch_models.predictors.quantifier import Quantifier
 
-MOST_SAMPLES = 12
-_MOST_MAPS, _MOST_POINTS, _MOST_CURVES, _MOST_NUMBERED = 16, 400, 5, 20
+MAX_SAMPLES = 12
+_MAX_MAPS, _MAX_POINTS, _MAX_CURVES, _MAX_NUMBERED = 16, 400, 5, 20
 # The maps of a page share this many cells, which keeps it light.
-_CELLS_A_PAGE, _FEWEST_CELLS_A_SIDE = 80 * 80, 20
+_CELLS_A_PAGE, _MIN_CELLS_A_SIDE = 80 * 80, 20
 
 
 def gather_evidence(
@@ -26,10 +26,10 @@ def gather_evidence(
     permitted: Sequence[str],
     limits: tuple[float | None, float | None] = (None, None),
 ) -> Evidence:
-    columns = np.linspace(0, model.x.size - 1, min(model.x.size, _MOST_POINTS)).round().astype(int)
-    shown = [sample for sample in samples[:MOST_SAMPLES] if sample.examined]
-    maps = sum(min(sum(map(_is_map, sample.examined)), _MOST_MAPS) for sample in shown)
-    side = max(isqrt(_CELLS_A_PAGE // max(maps, 1)), _FEWEST_CELLS_A_SIDE)
+    columns = np.linspace(0, model.x.size - 1, min(model.x.size, _MAX_POINTS)).round().astype(int)
+    shown = [sample for sample in samples[:MAX_SAMPLES] if sample.examined]
+    maps = sum(min(sum(map(_is_map, sample.examined)), _MAX_MAPS) for sample in shown)
+    side = max(isqrt(_CELLS_A_PAGE // max(maps, 1)), _MIN_CELLS_A_SIDE)
     return Evidence(
         classes=list(model.classes),
         banned=[name for name in model.banned if name not in permitted],
@@ -44,12 +44,12 @@ def gather_evidence(
 
 def _sample_evidence(sample: Sample, model: Model, columns: Integers, side: int) -> SampleEvidence:
     findings = sample.findings
-    suspects, leaning = strongest_hits(findings)[:_MOST_NUMBERED], []
+    suspects, leaning = strongest_hits(findings)[:_MAX_NUMBERED], []
     if not suspects.size:
         suspects = np.flatnonzero(findings.looks_banned)
-        suspects = suspects[np.argsort(-findings.margins[suspects], kind="stable")[:_MOST_NUMBERED]]
+        suspects = suspects[np.argsort(-findings.margins[suspects], kind="stable")[:_MAX_NUMBERED]]
         leaning = [describe_hit(sample, int(index), model) for index in suspects]
-    shown = suspects[:_MOST_CURVES] if suspects.size else _telling_spectra(sample)
+    shown = suspects[:_MAX_CURVES] if suspects.size else _telling_spectra(sample)
     y = sample.on_grid(shown)
     if model.transfer is not None:
         y = model.transfer.apply(y)
@@ -77,7 +77,7 @@ def _telling_spectra(sample: Sample) -> Integers:
     findings = sample.findings
     unjudged = np.flatnonzero(~findings.judged)
     pool = unjudged if unjudged.size > 0.02 * len(findings) and not sample.averaged else np.arange(len(findings))
-    return pool[:: -(-pool.size // _MOST_CURVES)]
+    return pool[:: -(-pool.size // _MAX_CURVES)]
 
 
 def _spectrum_name(sample: Sample, index: int) -> str:
@@ -99,11 +99,13 @@ def _map_pictures(sample: Sample, suspects: Integers, side: int) -> list[MapPict
             own = {rank: int(at - rows[0]) for rank, at in enumerate(suspects, 1) if rows[0] <= at <= rows[-1]}
             maps.append((part, rows, own))
     # If there are too many, those with the strongest suspects stay.
-    kept = sorted(sorted(maps, key=lambda one: min(one[2], default=np.inf))[:_MOST_MAPS], key=lambda one: one[1][0])
+    kept = sorted(sorted(maps, key=lambda one: min(one[2], default=np.inf))[:_MAX_MAPS], key=lambda one: one[1][0])
     return [_map_picture(part, findings.take(rows), np.flatnonzero(hits[rows]), own, side) for part, rows, own in kept]
 
 
-def _map_picture(part: Part, findings: Findings, hits: Integers, suspects: dict[int, int], side: int) -> MapPicture:
+def _map_picture(
+    part: Part, findings: SpectrumResults, hits: Integers, suspects: dict[int, int], side: int
+) -> MapPicture:
     assert part.run.spectra.positions is not None
     positions = part.run.spectra.positions[part.rows]
     (column, columns), (row, rows) = (_cells(positions[:, axis], side) for axis in (0, 1))

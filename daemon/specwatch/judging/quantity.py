@@ -4,11 +4,11 @@ from specwatch.judging.result import Result, rounded
 from specwatch.judging.settings import JudgingSettings
 from specwatch.verdicts.outcomes import Outcome
 from specwatch.verdicts.verdict import Quantity
-from specwatch_models.judging.findings import Findings
+from specwatch_models.inference.spectrum_results import SpectrumResults
 from specwatch_models.predictors.quantifier import Quantifier
 
 
-def quantify_sample(name: str, deciding: Findings, predictor: Quantifier, settings: JudgingSettings) -> Result:
+def quantify_sample(name: str, deciding: SpectrumResults, predictor: Quantifier, settings: JudgingSettings) -> Result:
     if not deciding.judged.any():
         return "inconclusive", "", {}
     value, low, high = (rounded(number, 6) for number in deciding.values[deciding.judged].mean(axis=0))

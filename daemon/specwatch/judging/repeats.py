@@ -7,8 +7,8 @@ import numpy as np
 from specwatch.judging.grouping import Sample
 from specwatch.judging.settings import JudgingSettings
 from specwatch_drivers.spectra import Mask
-from specwatch_models.judging.findings import FOREIGN_DISTANCE, Findings, examine
-from specwatch_models.judging.signal import FAULTS, NOISY, SOUND
+from specwatch_models.diagnostics.signal import FAULTS, NOISY, SOUND
+from specwatch_models.inference.spectrum_results import FOREIGN_DISTANCE, SpectrumResults, examine
 from specwatch_models.model import Model
 
 # A repeat stands out when it is this many times further from the median spectrum than its siblings are...
@@ -19,7 +19,7 @@ _NEGLIGIBLE = 0.05
 
 @dataclass(frozen=True)
 class Average:
-    mean: Findings  # of one spectrum
+    mean: SpectrumResults  # of one spectrum
     warnings: list[str]
     # Why the mean cannot clear the sample.
     doubt: str | None
@@ -61,7 +61,7 @@ def average(sample: Sample, model: Model, settings: JudgingSettings) -> Average:
     return Average(mean, warnings, doubt)
 
 
-def _gives_another_answer(single: Findings, mean: Findings) -> Mask:
+def _gives_another_answer(single: SpectrumResults, mean: SpectrumResults) -> Mask:
     if not mean.values.size:
         return np.asarray(single.codes != mean.codes[0])
     value, low, high = mean.values[0]

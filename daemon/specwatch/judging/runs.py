@@ -12,7 +12,7 @@ from specwatch_drivers.errors import ConversionError
 from specwatch_drivers.mapping import release_pages
 from specwatch_drivers.reading import read_bytes
 from specwatch_drivers.spectra import Floats, Integers, Spectra
-from specwatch_models.judging.findings import Findings, examine
+from specwatch_models.inference.spectrum_results import SpectrumResults, examine
 from specwatch_models.model import Model
 
 # A map goes through in blocks, so that memory does not grow with its size.
@@ -27,7 +27,7 @@ class Run:
     assumptions: tuple[str, ...]
     # Either both of these, or the obstacle that kept the spectra from the model.
     conversion: Conversion | None = None
-    findings: Findings | None = None
+    findings: SpectrumResults | None = None
     obstacle: str | None = None
 
     def on_grid(self, rows: Integers) -> Floats:
@@ -57,4 +57,4 @@ def _examine_run(export: Export, number: int, spectra: Spectra, model: Model, se
         y, valid = conversion.apply(np.asarray(spectra.y[start : start + _BLOCK]))
         blocks.append(examine(model, y, valid, settings.permitted))
         release_pages(export.data)
-    return Run(export.name, number, spectra, assumptions, conversion, Findings.join(blocks))
+    return Run(export.name, number, spectra, assumptions, conversion, SpectrumResults.join(blocks))

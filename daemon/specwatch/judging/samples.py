@@ -12,9 +12,9 @@ from specwatch.judging.screening import screen_sample
 from specwatch.judging.settings import JudgingSettings
 from specwatch.verdicts.outcomes import CLEARING
 from specwatch.verdicts.verdict import SampleVerdict
-from specwatch_models.judging.decision import too_many_unjudged
-from specwatch_models.judging.findings import Findings
-from specwatch_models.judging.signal import FAULTS
+from specwatch_models.diagnostics.signal import FAULTS
+from specwatch_models.inference.decision import too_many_unjudged
+from specwatch_models.inference.spectrum_results import SpectrumResults
 from specwatch_models.model import Model
 from specwatch_models.predictors.quantifier import Quantifier
 
@@ -85,7 +85,7 @@ def judge_sample(
     ), warnings
 
 
-def _why_unjudged(findings: Findings, model: Model, lone: str) -> str:
+def _why_unjudged(findings: SpectrumResults, model: Model, lone: str) -> str:
     invalid, unlike = ~findings.valid, findings.valid & ~findings.judged
     if invalid.sum() >= unlike.sum():
         fault = FAULTS[np.bincount(findings.faults[invalid]).argmax()]

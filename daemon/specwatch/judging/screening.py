@@ -8,22 +8,22 @@ from specwatch.judging.settings import JudgingSettings
 from specwatch.verdicts.outcomes import Outcome
 from specwatch.verdicts.verdict import Hit, Rule, Share
 from specwatch_drivers.spectra import Integers
-from specwatch_models.judging.counting import wilson_interval
-from specwatch_models.judging.decision import screen
-from specwatch_models.judging.findings import Findings
+from specwatch_models.diagnostics.counting import wilson_interval
+from specwatch_models.inference.decision import screen
+from specwatch_models.inference.spectrum_results import SpectrumResults
 from specwatch_models.model import Model
 
-MOST_HITS_LISTED = 1000
+MAX_HITS_LISTED = 1000
 _BY_CHANCE = "Detected if the hits are more, or stronger, than the false hits of a clean sample of this composition."
 _BY_MAJORITY = "Detected because most of the sample's spectra, or its only one, look banned."
 
 
-def strongest_hits(findings: Findings) -> Integers:
+def strongest_hits(findings: SpectrumResults) -> Integers:
     hits = np.flatnonzero(findings.hits)
     return hits[np.argsort(-findings.margins[hits], kind="stable")]
 
 
-def screen_sample(sample: Sample, deciding: Findings, model: Model, settings: JudgingSettings) -> Result:
+def screen_sample(sample: Sample, deciding: SpectrumResults, model: Model, settings: JudgingSettings) -> Result:
     name, single = sample.sample_id, sample.findings
     screening = screen(model, deciding, settings.false_alarm_rate, settings.permitted)
     hits = strongest_hits(single)
@@ -71,7 +71,7 @@ def screen_sample(sample: Sample, deciding: Findings, model: Model, settings: Ju
             "banned_materials": materials,
             "banned_share": share,
             "could_have_missed": None if missed is None or len(deciding) == 1 else rounded(missed),
-            "hits": [describe_hit(sample, int(index), model) for index in hits[:MOST_HITS_LISTED]],
+            "hits": [describe_hit(sample, int(index), model) for index in hits[:MAX_HITS_LISTED]],
             "rule": Rule(
                 description=_BY_MAJORITY if by_majority else _BY_CHANCE,
                 false_alarm_rate=settings.false_alarm_rate,

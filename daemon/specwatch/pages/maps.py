@@ -8,7 +8,7 @@ from specwatch.verdicts.evidence import INVALID, UNLIKE, MapPicture
 
 _THINNEST = 18
 # Smaller cells have no room for a sign, and more rings would hide the map.
-_SMALLEST_SIGNED, _MOST_RINGS = 7, 150
+_SMALLEST_SIGNED, _MAX_RINGS = 7, 150
 _SIGNS = {UNLIKE: "M{}.25 {}.25l.5 .5m0-.5l-.5 .5", INVALID: "M{}.25 {}.5h.5"}
 
 
@@ -39,7 +39,7 @@ def draw_map(picture: MapPicture, styles: Mapping[int, str], banned: Collection[
             if code in _SIGNS:
                 signs[styles[code]] += _SIGNS[code].format(cell % columns, rows - 1 - cell // columns)
     hits = [cell for cell, code in enumerate(picture.cells) if code in banned]
-    ranks: dict[int, int | None] = dict.fromkeys(hits if len(hits) <= _MOST_RINGS else ())
+    ranks: dict[int, int | None] = dict.fromkeys(hits if len(hits) <= _MAX_RINGS else ())
     # The strongest comes last, and so lies on top.
     for rank, cell in sorted(picture.numbered.items(), reverse=True):
         ranks.pop(cell, None)

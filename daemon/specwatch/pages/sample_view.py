@@ -8,7 +8,7 @@ from specwatch.pages.plots import Plot, Scale, lines
 from specwatch.verdicts.evidence import INVALID, UNLIKE, Evidence, SampleEvidence
 from specwatch.verdicts.verdict import Hit, SampleVerdict
 
-_COLOURS, _MOST_CLASSES, _MOST_SUSPECTS = 6, 10, 20
+_COLOURS, _MAX_CLASSES, _MAX_SUSPECTS = 6, 10, 20
 _ONE_MAP, _SEVERAL_MAPS = 340, 220
 _X_LABELS = {"nm": "Wavelength (nm)", "µm": "Wavelength (µm)", "cm-1": "Wavenumber (cm⁻¹)"}
 
@@ -47,7 +47,7 @@ class SampleView:
 def view_sample(sample: SampleVerdict, evidence: Evidence) -> SampleView:
     matching = (one for one in evidence.samples if one.sample_id == sample.sample_id and sample.spectra)
     drawn = next(matching, None) or SampleEvidence(sample_id=sample.sample_id)
-    suspects = (sample.hits or drawn.leaning)[:_MOST_SUSPECTS]
+    suspects = (sample.hits or drawn.leaning)[:_MAX_SUSPECTS]
     permitted = [name for name in sample.composition if name not in evidence.banned]
     by_name = {name: f"c{rank}" for rank, name in enumerate(permitted[:_COLOURS])}
     by_name |= dict.fromkeys(evidence.banned, "banned")
@@ -56,8 +56,8 @@ def view_sample(sample: SampleVerdict, evidence: Evidence) -> SampleView:
     styles |= {UNLIKE: "unlike", INVALID: "invalid"}
 
     ingredients = [Ingredient(name, n, "banned") for name, n in sample.composition.items() if name in evidence.banned]
-    ingredients += [Ingredient(n, sample.composition[n], by_name.get(n, "other")) for n in permitted[:_MOST_CLASSES]]
-    if rest := permitted[_MOST_CLASSES:]:
+    ingredients += [Ingredient(n, sample.composition[n], by_name.get(n, "other")) for n in permitted[:_MAX_CLASSES]]
+    if rest := permitted[_MAX_CLASSES:]:
         name = rest[0] if len(rest) == 1 else f"{len(rest)} other classes"
         ingredients.append(Ingredient(name, sum(sample.composition[name] for name in rest), "other"))
     longest = _ONE_MAP if len(drawn.maps) == 1 else _SEVERAL_MAPS

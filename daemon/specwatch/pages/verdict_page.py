@@ -11,7 +11,7 @@ from specwatch.verdicts.evidence import Evidence
 from specwatch.verdicts.outcomes import CLEARING, OUTCOMES
 from specwatch.verdicts.verdict import Verdict
 
-_MOST_ROWS, _MOST_IN_FULL, _ALL_IN_FULL = 500, 12, 3
+_MAX_ROWS, _MAX_IN_FULL, _ALL_IN_FULL = 500, 12, 3
 
 
 def render_verdict(verdict: Verdict, evidence: Evidence) -> str:
@@ -31,9 +31,9 @@ def verdict_body(verdict: Verdict, evidence: Evidence) -> Markup:
             heading=heading_of(verdict),
             tone=_tone_of(verdict),
             tally=Counter(sample.outcome for sample in samples),
-            rows=samples[:_MOST_ROWS] if len(samples) > 1 else [],
-            views=[view_sample(sample, evidence) for sample in in_full[:_MOST_IN_FULL] if sample.spectra],
-            not_in_full=max(len(in_full) - _MOST_IN_FULL, 0),
+            rows=samples[:_MAX_ROWS] if len(samples) > 1 else [],
+            views=[view_sample(sample, evidence) for sample in in_full[:_MAX_IN_FULL] if sample.spectra],
+            not_in_full=max(len(in_full) - _MAX_IN_FULL, 0),
         )
     )
 

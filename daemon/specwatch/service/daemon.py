@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 _PARTING_SECONDS = 3
 # A share that hangs must not keep the daemon from serving its other folders.
 _LISTENING_SECONDS = 10
-_MOST_FAILED_STARTS = 4
+_MAX_FAILED_STARTS = 4
 _STUCK_SECONDS = 60
 _NOBODY = "NO RECIPIENT: nobody will be told of an alarm. Give --notify URL, or a [[recipient]] section."
 
@@ -195,7 +195,7 @@ class Daemon:
         now = self._last_turn = time.monotonic()
         pool = self._dispatcher.pool
         if not self._ready:
-            if pool.failed_starts >= _MOST_FAILED_STARTS:
+            if pool.failed_starts >= _MAX_FAILED_STARTS:
                 raise SpecwatchError("The workers do not start. Is limits.memory_mb too low for the models?")
             listening = all(station.watcher.listening.is_set() for station in self._stations)
             if not (pool.is_warm and (listening or now - self._began > _LISTENING_SECONDS)):
@@ -212,7 +212,7 @@ class Daemon:
             self._ready = True
             log.info("Ready: watching %s. State: %s", self._watched(), self._ledger.state)
             notify_systemd("READY=1")
-        failing = pool.failed_starts >= _MOST_FAILED_STARTS
+        failing = pool.failed_starts >= _MAX_FAILED_STARTS
         self._health.report("worker", "processes", "They do not start, so nothing is judged." if failing else None)
         for station in self._stations:
             with suppress(LedgerError):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from specwatch.config.folder import MOST_FILES_OF_A_SAMPLE, FolderConfig
+from specwatch.config.folder import MAX_FILES_OF_A_SAMPLE, FolderConfig
 from specwatch.ledger.files import KnownFile, files_asked_for, known_file, namesakes
 from specwatch.ledger.store import Ledger
 from specwatch.service.agenda import LARGE_BYTES, Agenda, Work
@@ -28,7 +28,7 @@ _WRITING_SECONDS = 0.25
 _LEDGER_RETRY_SECONDS = 5
 # Later files wait for a control that is settling, but not for one that has stalled.
 _CONTROL_SECONDS = 10
-_MOST_REQUESTS = 1000
+_MAX_REQUESTS = 1000
 
 
 class Intake:
@@ -76,8 +76,8 @@ class Intake:
         paths = [path for path, due in self._second_looks.items() if due <= now]
         for path in paths:
             del self._second_looks[path]
-        if len(self._arrivals) < _MOST_REQUESTS:
-            paths += files_asked_for(self._ledger, self.folder.name, _MOST_REQUESTS)
+        if len(self._arrivals) < _MAX_REQUESTS:
+            paths += files_asked_for(self._ledger, self.folder.name, _MAX_REQUESTS)
         # They go behind new exports.
         self.notice([Hint(path, "request", modified=float("inf")) for path in paths if path not in self._arrivals])
 
@@ -151,8 +151,8 @@ class Intake:
             return self._release(arrival, min(settles_at, now + pause))
         if arrival.sample and result.entries and seen.sha256 and not (arrival.crash or arrival.doubt):
             others = self._sets.others(arrival)
-            if others >= MOST_FILES_OF_A_SAMPLE:
-                arrival.doubt = f"more than {MOST_FILES_OF_A_SAMPLE} files have its sample's name; check the pattern"
+            if others >= MAX_FILES_OF_A_SAMPLE:
+                arrival.doubt = f"more than {MAX_FILES_OF_A_SAMPLE} files have its sample's name; check the pattern"
                 return self._release(arrival, now)
             if others or arrival.sample.together == "repeats":
                 self._sets.join(arrival, seen, result.outcome)

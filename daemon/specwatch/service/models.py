@@ -12,7 +12,7 @@ from specwatch.workers.jobs import StoredModel
 from specwatch_drivers.errors import SpecwatchError
 from specwatch_drivers.names import storable
 from specwatch_models.model import Model
-from specwatch_models.store import LARGEST_MODEL, parse_model
+from specwatch_models.store import MAX_MODEL_BYTES, parse_model
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +22,7 @@ _RETRY_SECONDS = 60
 def read_model(folder: FolderConfig) -> tuple[Model, bytes]:
     """The folder's model with its file's content, if it is sound and fits the folder's settings."""
     try:
-        if not folder.model.is_file() or folder.model.stat().st_size > LARGEST_MODEL:
+        if not folder.model.is_file() or folder.model.stat().st_size > MAX_MODEL_BYTES:
             raise SpecwatchError(f"there is no model at {folder.model}; `specwatch train` makes one")
         data = folder.model.read_bytes()
     except OSError as error:

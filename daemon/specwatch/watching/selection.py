@@ -19,7 +19,7 @@ _SYSTEM_FOLDERS = re.compile(
     r"|\.st(versions|folder)|\.trash(es|-\d+)?|dfsrprivate|__macosx",
     re.IGNORECASE,
 )
-_MOST_LOGGED = 2000
+_MAX_LOGGED = 2000
 
 
 def any_of(globs: Iterable[str]) -> re.Pattern[str]:
@@ -59,7 +59,7 @@ class Selection:
         return reason is None
 
     def skip(self, path: str, reason: str) -> None:
-        if hash(path) not in self._logged and len(self._logged) < _MOST_LOGGED:
+        if hash(path) not in self._logged and len(self._logged) < _MAX_LOGGED:
             self._logged.add(hash(path))
             log.info("Skipped %s in %s: %s.", path, self._folder.name, reason)
 

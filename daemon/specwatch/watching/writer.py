@@ -25,7 +25,7 @@ from specwatch_drivers.atomic import write_atomically
 log = logging.getLogger(__name__)
 
 # Beyond this many, pages are not held in memory but rendered again.
-_MOST_HELD = 300
+_MAX_HELD = 300
 _RETRY_SECONDS = 5
 _AT_ONCE, _LATE_AT_ONCE = 50, 10
 # How many of the latest records a power cut may have caught with their files still unsaved.
@@ -44,7 +44,7 @@ class Writer(Loop):
         self._swept = False
 
     def write(self, path: str, seq: int, entry: Entry) -> None:
-        self._fresh.append((path, seq, entry if len(self._fresh) < _MOST_HELD else None))
+        self._fresh.append((path, seq, entry if len(self._fresh) < _MAX_HELD else None))
         self.wake()
 
     def restore(self, path: str) -> None:

@@ -14,7 +14,7 @@ from werkzeug.exceptions import TooManyRequests, Unauthorized
 
 from specwatch.web.access import Access
 
-MOST_FAILURES, _FAILURE_SECONDS = 10, 60
+MAX_FAILURES, _FAILURE_SECONDS = 10, 60
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -86,7 +86,7 @@ class Guard:
                 offered, wanted = given.password, access.password
             with self._counting:
                 recent = sum(now - at < _FAILURE_SECONDS and by == request.remote_addr for at, by in self._failures)
-                if recent >= MOST_FAILURES:
+                if recent >= MAX_FAILURES:
                     raise TooManyRequests("Too many wrong passwords. Wait a minute.", retry_after=_FAILURE_SECONDS)
                 if offered and wanted and hmac.compare_digest(offered.encode(), wanted.encode()):
                     return

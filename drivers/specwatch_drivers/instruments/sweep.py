@@ -8,7 +8,7 @@ import numpy as np
 from specwatch_drivers.instruments.errors import RequestError
 from specwatch_drivers.spectra import Floats
 
-_MOST_POINTS = 100_000
+_MAX_POINTS = 100_000
 _NUMBER = r"(\d{1,6}(?:[.,]\d{1,2})?)\s*(?:nm)?"
 _RANGE = re.compile(rf"\s*{_NUMBER}\s*(?::|-|–|\.\.|to)\s*{_NUMBER}\s*", re.IGNORECASE)
 # Wavelengths closer than this, in nm, are the same.
@@ -26,7 +26,7 @@ class Sweep:
     def __post_init__(self) -> None:
         if not 0 < self.low < self.high:
             raise RequestError("The range must lie between two different wavelengths above 0 nm.")
-        if not (self.high - self.low) / _MOST_POINTS < self.step <= self.high - self.low:
+        if not (self.high - self.low) / _MAX_POINTS < self.step <= self.high - self.low:
             raise RequestError(f"A step of {self.step:g} nm does not suit {self.ends}.")
         if abs((self.points - 1) * self.step - (self.high - self.low)) > SAME_NM:
             raise RequestError(f"Steps of {self.step:g} nm do not divide {self.ends}. Move one end of the range.")

@@ -11,11 +11,11 @@ from specwatch_drivers.tables.dialect import find_decimal, parse_number
 from specwatch_drivers.units import XUnit
 from specwatch_drivers.vocabulary import x_unit_of
 
-FEWEST_POINTS = 3
+MIN_POINTS = 3
 # Where detectors or scan sections meet, an axis may step back over this share of its points.
 _LARGEST_OVERLAP = 0.05
 # Rounding can make neighbours equal. Two spectra sorted into one column would make half of them so.
-_MOST_TIES = 0.3
+_MAX_TIES = 0.3
 # `1100`, `1100,5`, `1100 nm`, `X1100.5`, `nm_1100`
 _HEADING = re.compile(r"([^\W\d][^\d.,]{0,15}\.?|)(\d(?:[\d.,'’ \xa0\u202f]{0,30}\d)?(?:[eE][+-]?\d{1,3})?)(.{0,16})")
 # Whole x values stay below 60,000, so `899.327` has decimals.
@@ -29,12 +29,12 @@ def points_out_of_order(x: Floats) -> int:
 
 
 def is_axis(x: Floats) -> bool:
-    if x.size < FEWEST_POINTS or not (np.abs(x) < 1e12).all():
+    if x.size < MIN_POINTS or not (np.abs(x) < 1e12).all():
         return False
     if not points_out_of_order(x):
         return True
     ties = np.count_nonzero(x[1:] == x[:-1])
-    return bool(ties <= _MOST_TIES * x.size and points_out_of_order(x) - ties <= _LARGEST_OVERLAP * x.size)
+    return bool(ties <= _MAX_TIES * x.size and points_out_of_order(x) - ties <= _LARGEST_OVERLAP * x.size)
 
 
 def is_even(x: Floats) -> bool:
@@ -58,7 +58,7 @@ class HeadingAxis:
 
 def heading_axis(cells: list[str], values_decimal: str = ".") -> HeadingAxis | None:
     """The run of headings that are numbers with the same words around them, if they make an axis."""
-    if len(cells) < FEWEST_POINTS:
+    if len(cells) < MIN_POINTS:
         return None
     matches = [_HEADING.fullmatch(cell) for cell in cells]
     forms = [match and (match[1].strip().lower(), match[3].strip().lower()) for match in matches]

@@ -7,7 +7,7 @@ import numpy as np
 from specwatch_drivers.errors import IncompleteFileError, NotASampleError, ReadError
 from specwatch_drivers.readers.runs import with_assumptions
 from specwatch_drivers.spectra import Floats
-from specwatch_drivers.tables.axes import FEWEST_POINTS, HeadingAxis, heading_axis, is_axis, is_counter, is_even
+from specwatch_drivers.tables.axes import MIN_POINTS, HeadingAxis, heading_axis, is_axis, is_counter, is_even
 from specwatch_drivers.tables.dialect import looks_like_number, parse_number
 from specwatch_drivers.tables.fields import NAME_KEYS, Described, key_of
 from specwatch_drivers.tables.in_columns import first_filled, first_row_of_numbers, is_numbers, read_columns
@@ -85,7 +85,7 @@ def _find_heading(table: Table, start: int | None) -> tuple[int, HeadingAxis] | 
         if axis is None or 2 * len(axis.columns) < below:
             continue
         # Settings and titles can hold a few ordered numbers too, but no numbers stand under them.
-        if below >= FEWEST_POINTS or len(axis.columns) >= _SHORTEST_SPECTRUM or following is None:
+        if below >= MIN_POINTS or len(axis.columns) >= _SHORTEST_SPECTRUM or following is None:
             return row, axis
     return None
 

@@ -18,7 +18,7 @@ from specwatch_drivers.tables.table import Table
 
 _CELL_ADDRESS = re.compile(rb"""<(?:\w{1,9}:)?c\s[^<>]{0,80}?\br=["']([A-Za-z]{1,7})(\d{1,10})["']""")
 # A sheet is held as a full rectangle, at 32 bytes a cell.
-_MOST_CELLS = 30_000_000
+_MAX_CELLS = 30_000_000
 
 
 def workbook_tables(data: Buffer) -> list[Table]:
@@ -54,7 +54,7 @@ def _require_modest(content: bytes) -> None:
                         letters, rows = zip(*addresses, strict=True)
                         columns.update(letters)
                         last_row = max(last_row, *map(int, set(rows)))
-            limits.require_within(last_row * max(map(_column_number, columns), default=0), _MOST_CELLS, "cells a sheet")
+            limits.require_within(last_row * max(map(_column_number, columns), default=0), _MAX_CELLS, "cells a sheet")
     except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError, ValueError):
         raise ReadError("the workbook is damaged") from None
 

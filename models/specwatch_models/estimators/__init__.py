@@ -1,0 +1,1 @@
+"""SVMs that follow scikit-learn's conventions, and their solvers."""

@@ -16,7 +16,7 @@ from specwatch_models.preprocessing.scaling import Scale
 
 _NOISES = ("inputs", "outputs", "both", "none")
 # Resampling should multiply a library, not thin it out.
-_LEAST_DRAWS_PER_SAMPLE = 3
+_MIN_DRAWS_PER_SAMPLE = 3
 
 
 class BootstrapSVR(RegressorMixin, BaseEstimator):
@@ -90,7 +90,7 @@ class BootstrapSVR(RegressorMixin, BaseEstimator):
         if self.n_resamples is not None:
             check_scalar(self.n_resamples, "n_resamples", Integral, min_val=1)
             random = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-            rows = random.integers(len(targets), size=max(self.n_resamples, _LEAST_DRAWS_PER_SAMPLE * len(targets)))
+            rows = random.integers(len(targets), size=max(self.n_resamples, _MIN_DRAWS_PER_SAMPLE * len(targets)))
             spectra, targets = spectra[rows], targets[rows]
             if self.noise in ("outputs", "both"):
                 targets = targets + random.normal(0, self.sigma_y, targets.shape)

@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from specwatch_drivers.spectra import Floats, Integers
 from specwatch_models.estimators.libsvm_pairs import fit_libsvm_pair
 from specwatch_models.estimators.warm_pair import PairSolution, mend_pair
-from specwatch_models.predictors.radial_kernel import exponent_factors
-from specwatch_models.predictors.votes import LinearMachine, Machine, RadialMachine, class_pairs
+from specwatch_models.predictors.rbf_kernel import exponent_factors
+from specwatch_models.predictors.votes import LinearMachine, Machine, RBFMachine, class_pairs
 
 _BLOCK = 256
 
@@ -192,7 +192,7 @@ class IncrementalSVC(ClassifierMixin, BaseEstimator):
             weights = halves[first, second] + halves[second, first]
             return LinearMachine(classes=classes, centre=self._centre, intercepts=intercepts, weights=weights)
         against_others = coefficients[np.arange(classes) != codes[:, None]].reshape(len(rows), classes - 1)
-        return RadialMachine(
+        return RBFMachine(
             classes=classes,
             centre=self._centre,
             intercepts=intercepts,

@@ -8,11 +8,11 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from specwatch_drivers.spectra import Floats, Integers
-from specwatch_models.predictors.votes import LinearMachine, Machine, RadialMachine, class_pairs
+from specwatch_models.predictors.votes import LinearMachine, Machine, RBFMachine, class_pairs
 
 # Up to here the whole kernel fits in 130 MB, and one matrix product gives it far sooner than libsvm's loops.
-MOST_PRECOMPUTED = 4000
-_FEWEST_PRECOMPUTED_FEATURES = 30
+MAX_PRECOMPUTED = 4000
+_MIN_PRECOMPUTED_FEATURES = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ def fit_libsvm_pairs(
     centre = features.mean(axis=0, dtype=np.float64)
     centred = features - centre
     with config_context(assume_finite=True, skip_parameter_validation=True):
-        if len(features) <= MOST_PRECOMPUTED and features.shape[1] >= _FEWEST_PRECOMPUTED_FEATURES:
+        if len(features) <= MAX_PRECOMPUTED and features.shape[1] >= _MIN_PRECOMPUTED_FEATURES:
             kernel = centred @ centred.T if gamma is None else rbf_kernel(centred, gamma=gamma)
             svc = SVC(kernel="precomputed", C=penalty).fit(kernel, codes)
         else:
@@ -48,7 +48,7 @@ def fit_libsvm_pairs(
     sign = -1 if counts.size == 2 else 1
     coefficients, intercepts = sign * svc.dual_coef_, sign * svc.intercept_
     if gamma is not None:
-        radial = RadialMachine(
+        radial = RBFMachine(
             classes=counts.size,
             centre=centre,
             intercepts=intercepts,

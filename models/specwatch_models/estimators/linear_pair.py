@@ -16,7 +16,7 @@ from specwatch_drivers.spectra import Floats, Integers, Mask
 _TOLERANCE = 1e-3
 _SKETCH_COMPONENTS = 40
 _SKETCH_SPECTRA = 1200
-_MOST_ROUNDS = 80
+_MAX_ROUNDS = 80
 
 
 class NoConvergenceError(Exception):
@@ -62,7 +62,7 @@ def solve_pair(first: Floats, second: Floats, penalty: float, scale: float, star
     reach = 0.5  # how far from the zone, in margins, spectra still take part
     pinned, pinned_sum = np.zeros(len(shortfall), bool), np.zeros(first.shape[1])
     working = np.zeros(len(shortfall), bool)
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(_MAX_ROUNDS):
         pull = multipliers + steepness * shortfall
         working |= (pull > -steepness * reach) & (pull < penalty + steepness * reach)
         now_pinned = ~working & (pull > 0)

@@ -14,7 +14,7 @@ from specwatch_drivers.spectra import Floats, Integers
 from specwatch_models.estimators.libsvm_pairs import fit_libsvm_pairs
 from specwatch_models.estimators.linear_pair import NoConvergenceError, PairSolution
 from specwatch_models.estimators.linear_pairs import fit_linear_pairs
-from specwatch_models.estimators.radial_pairs import fit_radial_pairs, suits_radial_pairs
+from specwatch_models.estimators.rbf_pairs import fit_rbf_pairs, suits_rbf_pairs
 from specwatch_models.predictors.votes import Machine, count_votes
 from specwatch_models.preprocessing.step import PreprocessingError
 
@@ -91,8 +91,8 @@ class OneVsOneSVC(ClassifierMixin, BaseEstimator):
         penalty = float(self.C)
         threads = effective_n_jobs(self.n_jobs)
         if self.kernel == "rbf":
-            if suits_radial_pairs(features, self.classes_.size, penalty):
-                return fit_radial_pairs(features, codes, penalty, self._gamma(features), threads)
+            if suits_rbf_pairs(features, self.classes_.size, penalty):
+                return fit_rbf_pairs(features, codes, penalty, self._gamma(features), threads)
             return fit_libsvm_pairs(features, codes, penalty, self._gamma(features))
         if len(features) >= _LARGE_CLASS * self.classes_.size:
             starts: list[PairSolution] | None = getattr(self, "_solutions", None) if self.warm_start else None

@@ -14,7 +14,7 @@ from specwatch_drivers.spectra import Floats
 
 # libsvm's own.
 TOLERANCE = 1e-3
-_MOST_FREE = 400
+_MAX_FREE = 400
 # Makes the system solvable where the kernel lacks rank. The step then runs into a bound, as it should.
 _RIDGE = 1e-10
 
@@ -40,10 +40,10 @@ def mend_pair(
     if not wrong:
         return start
     # Each wrong row takes a few steps, and each step a solve, where libsvm's time goes with the square of the rows.
-    if len(free) >= _MOST_FREE or 4 * wrong * (60 + len(free) ** 2 / 100) > 1000 + size**2 / 20:
+    if len(free) >= _MAX_FREE or 4 * wrong * (60 + len(free) ** 2 / 100) > 1000 + size**2 / 20:
         return None
 
-    rows = np.empty((min(size, _MOST_FREE), size))
+    rows = np.empty((min(size, _MAX_FREE), size))
     rows[: len(free)] = kernel_rows(free) if free else 0
     for _ in range(100 + 40 * wrong):
         if count := len(free):

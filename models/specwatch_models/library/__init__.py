@@ -1,0 +1,1 @@
+"""Reading a lab's reference spectra and their labels or values."""

@@ -1,6 +1,5 @@
 """The labels and target values of a library, as people type them."""
 
-import unicodedata
 from collections import Counter
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from specwatch_drivers.errors import ReadError
 from specwatch_drivers.spectra import Floats
 from specwatch_drivers.tables.dialect import find_decimal, parse_number
+from specwatch_models.library.class_names import class_key, tidy_name
 from specwatch_models.library.entries import some_of
 from specwatch_models.library.library import LibraryError, Texts
 
@@ -15,10 +15,7 @@ from specwatch_models.library.library import LibraryError, Texts
 def one_spelling(cells: list[str]) -> Texts:
     """Give texts that differ only in letter case or spaces their commonest spelling."""
     spellings: dict[str, str] = {}
-    chosen = {}
-    for cell, _ in Counter(cells).most_common():
-        tidy = " ".join(unicodedata.normalize("NFC", cell).split())
-        chosen[cell] = spellings.setdefault(tidy.casefold(), tidy)
+    chosen = {cell: spellings.setdefault(class_key(cell), tidy_name(cell)) for cell, _ in Counter(cells).most_common()}
     return np.array([chosen[cell] for cell in cells])
 
 

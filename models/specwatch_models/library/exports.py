@@ -10,6 +10,7 @@ from specwatch_drivers.mapping import file_bytes
 from specwatch_drivers.names import is_sample_name, repeat_set_name, storable
 from specwatch_drivers.reading import read_bytes
 from specwatch_drivers.tables.fields import Fields
+from specwatch_models.library.class_names import class_key
 from specwatch_models.library.entries import Entries, Wanted, some_of
 from specwatch_models.library.library import LibraryError
 from specwatch_models.progress import Progress
@@ -48,7 +49,7 @@ def read_manifest(path: Path, fields: Fields, wanted: Wanted, progress: Progress
         export = _Export(found, f"{file} ({place})", cells[0] or None, cells[1], cells[2])
         earlier = exports.setdefault(found.resolve(), export)
         if earlier is not export:
-            if (earlier.label.casefold(), earlier.target) != (export.label.casefold(), export.target):
+            if (class_key(earlier.label), earlier.target) != (class_key(export.label), export.target):
                 raise LibraryError(f"one file is listed with two answers: {earlier.name} and {export.name}")
             repeated.append(export.name)
     if missing:

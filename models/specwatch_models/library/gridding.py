@@ -18,7 +18,7 @@ Runs = list[tuple[str, Spectra]]
 _Item = TypeVar("_Item")
 
 _SPECTRA_AT_ONCE = 2048
-_FEWEST_POINTS = 3
+_MIN_POINTS = 3
 
 
 def commonest(items: Iterable[_Item], default: _Item) -> _Item:
@@ -64,7 +64,7 @@ def choose_grid(runs: Runs) -> tuple[Grid, list[str]]:
         return f"{describe_range(axes[at], unit)} in {some_of((name for name, _ in groups[at]), 3)}"
 
     limiting = "; ".join(map(coverage, dict.fromkeys((starts_last, ends_first))))
-    if x.size < _FEWEST_POINTS:
+    if x.size < _MIN_POINTS:
         raise LibraryError(f"the library's spectra have no range in common: {limiting}")
     notes = []
     if x.size < axes[0].size:

@@ -37,6 +37,8 @@ def load_library(
     """Read a library onto `grid`, or onto the range that all its files cover.
 
     `label` and `target` name the columns that are needed, if any. The units are for spectra that state none.
+
+    >>> load_library("samples.csv", label=None, target="protein")
     """
     path = Path(path)
     entries = _read_entries(path, Wanted(label, target), progress)

@@ -17,7 +17,7 @@ from specwatch_drivers.tables.fields import Described, Fields, apply_fields, key
 from specwatch_drivers.vocabulary import names_x_axis, x_unit_of, y_unit_of
 from specwatch_models.library.entries import some_of
 
-_FEWEST_POINTS = 8
+_MIN_POINTS = 8
 
 
 @dataclass
@@ -86,11 +86,7 @@ def _find_axis(matrix: _Matrix, vectors: dict[str, Floats]) -> bool:
     fitting = {
         name: x
         for name, x in vectors.items()
-        if x.size in matrix.values.shape
-        and x.size >= _FEWEST_POINTS
-        and is_axis(x)
-        and is_even(x)
-        and not is_counter(x)
+        if x.size in matrix.values.shape and x.size >= _MIN_POINTS and is_axis(x) and is_even(x) and not is_counter(x)
     }
     named = [name for name in fitting if names_x_axis(name)] or list(fitting)
     if len(named) != 1:

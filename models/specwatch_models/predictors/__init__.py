@@ -1,0 +1,1 @@
+"""Fitted classifiers, regressions and transfers as plain arrays, applied with NumPy alone."""

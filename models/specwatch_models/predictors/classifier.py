@@ -1,6 +1,6 @@
 """Preprocessing and SVMs that name a class."""
 
-from typing import Literal
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,18 @@ class Classifier(Stored):
     steps: Steps
     machine: Machine
     classes: tuple[str, ...]  # in the machine's order
+
+    # What only a `Quantifier` has.
+    heading: ClassVar[None] = None
+    calibrated_range: ClassVar[None] = None
+    transfer_half_width: ClassVar[float] = 0
+
+    def widened(self, half_width: float) -> Self:
+        return self
+
+    def responses(self, y: Floats) -> Floats:
+        """The numbers that a transfer should keep, a row for each spectrum."""
+        return self.decisions(y).T
 
     def decisions(self, y: Floats) -> Floats:
         """(spectra, points) on the model's grid to (pairs, spectra)."""

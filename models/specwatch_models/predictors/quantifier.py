@@ -1,6 +1,6 @@
 """A regression that gives a value, with its prediction interval."""
 
-from typing import Literal
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field
@@ -47,6 +47,15 @@ class Quantifier(Stored):
     # Half of a typical sample's 95% interval, and what a second instrument adds to it in quadrature.
     half_width: float = Field(ge=0)
     transfer_half_width: float = Field(default=0, ge=0)
+
+    classes: ClassVar[tuple[str, ...]] = ()
+
+    def widened(self, half_width: float) -> Self:
+        """With a second instrument's error added to its intervals."""
+        return self.model_copy(update={"transfer_half_width": float(np.hypot(self.transfer_half_width, half_width))})
+
+    def responses(self, y: Floats) -> Floats:
+        return self.regression.predict(y)
 
     def predict(self, y: Floats) -> tuple[Floats, Floats, Floats]:
         """(spectra, points) on the model's grid to values, and the ends of their 95% prediction intervals."""

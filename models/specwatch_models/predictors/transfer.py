@@ -3,7 +3,7 @@
 import numpy as np
 
 from specwatch_drivers.spectra import Floats
-from specwatch_models.judging.signal import SignalLimits
+from specwatch_models.diagnostics.signal import SignalLimits
 from specwatch_models.preprocessing.pipeline import Steps
 from specwatch_models.preprocessing.step import learned
 from specwatch_models.stored import Array, Stored

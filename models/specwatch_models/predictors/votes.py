@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from specwatch_drivers.spectra import Floats, Integers
-from specwatch_models.predictors.radial_kernel import exponentiate
+from specwatch_models.predictors.rbf_kernel import exponentiate
 from specwatch_models.stored import Array, Stored
 
 
@@ -71,7 +71,7 @@ class LinearMachine(_Machine):
         return self._matrix @ self._centred(features).T
 
 
-class RadialMachine(_Machine):
+class RBFMachine(_Machine):
     kernel: Literal["rbf"] = "rbf"
     gamma: float = Field(gt=0)
     vectors: Array  # (support vectors, features), less the centre, class after class
@@ -115,4 +115,4 @@ class RadialMachine(_Machine):
         return decisions.astype(np.float32)
 
 
-Machine = Annotated[LinearMachine | RadialMachine, Field(discriminator="kernel")]
+Machine = Annotated[LinearMachine | RBFMachine, Field(discriminator="kernel")]

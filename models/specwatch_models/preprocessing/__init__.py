@@ -1,0 +1,1 @@
+"""Spectral pretreatments, in NumPy alone."""

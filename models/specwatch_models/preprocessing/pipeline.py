@@ -10,7 +10,7 @@ from specwatch_models.preprocessing.baseline import Baseline, Detrend
 from specwatch_models.preprocessing.components import PrincipalComponents
 from specwatch_models.preprocessing.savitzky_golay import SavitzkyGolay
 from specwatch_models.preprocessing.scaling import Scale
-from specwatch_models.preprocessing.scatter import Normalise, ScatterCorrection, StandardNormalVariate
+from specwatch_models.preprocessing.scatter import MultiplicativeScatterCorrection, Normalise, StandardNormalVariate
 from specwatch_models.preprocessing.window import Range
 
 AnyStep = Annotated[
@@ -19,7 +19,7 @@ AnyStep = Annotated[
     | Baseline
     | SavitzkyGolay
     | StandardNormalVariate
-    | ScatterCorrection
+    | MultiplicativeScatterCorrection
     | Normalise
     | Scale
     | PrincipalComponents,

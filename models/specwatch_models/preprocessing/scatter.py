@@ -18,7 +18,7 @@ class StandardNormalVariate(Step):
         return divide_rows(y - y.mean(axis=1, keepdims=True), y.std(axis=1))
 
 
-class ScatterCorrection(Step):
+class MultiplicativeScatterCorrection(Step):
     """Undo each spectrum's offset and slope against the library's mean (Geladi, MacDougall and Martens, 1985)."""
 
     step: Literal["msc"] = "msc"

@@ -1,0 +1,1 @@
+"""Recipes: how a library becomes a model."""

@@ -13,7 +13,7 @@ from specwatch_drivers.errors import SpecwatchError
 from specwatch_models.recipes.quantifier import QuantifierRecipe
 from specwatch_models.recipes.recipe import Axis, ClassifierRecipe, Recipe, ValidationRecipe
 
-LARGEST_RECIPE = 2**20
+MAX_RECIPE_BYTES = 2**20
 
 
 class RecipeError(SpecwatchError):
@@ -26,7 +26,10 @@ def recipe_names() -> list[str]:
 
 
 def load_recipe(name: str | Path = "auto", settings: Iterable[str] = (), *, quantitative: bool = False) -> Recipe:
-    """A recipe of ours by name, or a file. Each setting is KEY=VALUE."""
+    """A recipe of ours by name, or a file. Each of `settings` is KEY=VALUE. `quantitative` is for a model of values.
+
+    >>> load_recipe("feed-nirm", ["C=45"])
+    """
     if not (written := _read(name)):
         raise RecipeError(f"the recipe {name} is empty")
     table = {"name": Path(name).stem, **written}
@@ -70,7 +73,7 @@ def _read(name: str | Path) -> dict[str, Any]:
     path = Path(name)
     if not path.is_file():
         raise RecipeError(f"the recipe {name} is no file, nor one of {', '.join(recipe_names())}")
-    if path.stat().st_size > LARGEST_RECIPE:
+    if path.stat().st_size > MAX_RECIPE_BYTES:
         raise RecipeError(f"{name} is too large to be a recipe")
     try:
         return tomllib.loads(path.read_text("utf-8-sig"))

@@ -9,7 +9,7 @@ from specwatch_models.preprocessing.pipeline import Steps
 from specwatch_models.recipes.choices import Choices, Positive
 from specwatch_models.stored import Stored
 
-MOST_COMBINATIONS = 5000
+MAX_COMBINATIONS = 5000
 
 Method = Literal["ensemble", "bootstrap_svr", "svr", "pls"]
 Noise = Literal["inputs", "outputs", "both", "none"]
@@ -41,6 +41,6 @@ class QuantifierRecipe(Stored):
     @model_validator(mode="after")
     def _check_size(self) -> Self:
         lists = self.C, self.epsilon, self.gamma, self.noise, self.sigma_x, self.sigma_y
-        if (count := math.prod(map(len, lists))) > MOST_COMBINATIONS:
-            raise ValueError(f"the lists give {count:,} combinations to try, and the limit is {MOST_COMBINATIONS:,}")
+        if (count := math.prod(map(len, lists))) > MAX_COMBINATIONS:
+            raise ValueError(f"the lists give {count:,} combinations to try, and the limit is {MAX_COMBINATIONS:,}")
         return self

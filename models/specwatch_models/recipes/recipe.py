@@ -12,7 +12,7 @@ from specwatch_models.recipes.choices import AS_LIST, Choices, Positive
 from specwatch_models.recipes.quantifier import QuantifierRecipe
 from specwatch_models.stored import Stored
 
-MOST_POINTS = 100_000
+MAX_POINTS = 100_000
 
 Comparison = Literal["neighbours", "perceptron"]
 Kernel = Literal["linear", "rbf"]
@@ -29,8 +29,8 @@ class Axis(Stored):
 
     @model_validator(mode="after")
     def _check_size(self) -> Self:
-        if not 2 <= (self.high - self.low) / self.step <= MOST_POINTS:
-            raise ValueError(f"low to high must be 2 to {MOST_POINTS:,} steps")
+        if not 2 <= (self.high - self.low) / self.step <= MAX_POINTS:
+            raise ValueError(f"low to high must be 2 to {MAX_POINTS:,} steps")
         return self
 
     def grid(self) -> Grid:

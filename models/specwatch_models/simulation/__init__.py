@@ -1,0 +1,1 @@
+"""Simulated feed, wine and bitumen. They test the software, and say nothing about real samples."""

@@ -1,0 +1,1 @@
+"""The entry points that make a model: `train` and `update`."""

@@ -2,13 +2,14 @@
 
 from collections.abc import Collection
 
+from specwatch_models.classification.train import train_classes
+from specwatch_models.fitting.preparation import on_recipe_grid
+from specwatch_models.fitting.result import Training
 from specwatch_models.library.library import Library, LibraryError
 from specwatch_models.progress import Progress, silent
 from specwatch_models.recipes.loading import load_recipe
 from specwatch_models.recipes.recipe import Recipe
-from specwatch_models.training.classes import train_classes
-from specwatch_models.training.preparation import on_recipe_grid
-from specwatch_models.training.result import Training
+from specwatch_models.regression.train import train_quantity
 
 
 def train(
@@ -21,7 +22,14 @@ def train(
     report: bool = True,
     progress: Progress = silent,
 ) -> Training:
-    """`banned` gives a screening model, `target` (in `unit`) a quantitative one, neither an identification model."""
+    """Train and cross-validate a model on a `library`, by a `recipe` or a recipe's name.
+
+    banned: the banned classes, for a screening model.
+    target, unit: the column of values, for a quantitative model. With neither, the model identifies classes.
+    report: whether to write the HTML report. progress: called with a stage, the steps done, and their total.
+
+    >>> train(load_library("library"), "feed-nirm", banned=["meat and bone meal"]).save("feed.model")
+    """
     if isinstance(recipe, str):
         recipe = load_recipe(recipe, quantitative=target is not None)
     library = on_recipe_grid(library, recipe)
@@ -30,6 +38,5 @@ def train(
         return train_classes(library, recipe, names, report=report, progress=progress)
     if banned:
         raise LibraryError("a model either screens for banned classes or predicts a target, not both")
-    from specwatch_models.quantities.training import train_quantity
 
     return train_quantity(library, recipe, target=target, unit=unit, report=report, progress=progress)

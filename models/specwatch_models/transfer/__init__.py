@@ -1,0 +1,1 @@
+"""Calibration transfer: a model for a second instrument."""

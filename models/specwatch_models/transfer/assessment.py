@@ -7,13 +7,13 @@ import numpy as np
 from pydantic import JsonValue
 
 from specwatch_drivers.spectra import Floats, Integers
-from specwatch_models.judging.findings import Findings
+from specwatch_models.fitting.result import Assessment
+from specwatch_models.inference.spectrum_results import SpectrumResults
 from specwatch_models.library.entries import some_of
 from specwatch_models.model import Model
 from specwatch_models.predictors.quantifier import Quantifier
-from specwatch_models.quantities.agreement import root_mean_square
+from specwatch_models.regression.metrics import root_mean_square
 from specwatch_models.reporting.blocks import Section, Table
-from specwatch_models.training.result import Assessment
 from specwatch_models.transfer.pairs import Pairs, TransferError
 
 if TYPE_CHECKING:
@@ -24,13 +24,13 @@ _ENOUGH_PAIRS = 10
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class HeldOutTransfer:
     pairs: Pairs
     moved_means: Floats
     # What the model finds in each spectrum.
-    first: Findings
-    unmoved: Findings
-    moved: Findings
+    first: SpectrumResults
+    unmoved: SpectrumResults
+    moved: SpectrumResults
 
     def by_sample(self, first: Floats, unmoved: Floats, moved: Floats) -> list[Floats]:
         """Means, over each sample's spectra, of something that was found in the three."""
@@ -39,7 +39,7 @@ class Trial:
         return [np.bincount(samples, values) / np.bincount(samples) for samples, values in found]
 
     @property
-    def findings(self) -> tuple[Findings, Findings, Findings]:
+    def results(self) -> tuple[SpectrumResults, SpectrumResults, SpectrumResults]:
         return self.first, self.unmoved, self.moved
 
 
@@ -52,13 +52,13 @@ class _Comparison:
 
 
 def assess_transfer(
-    model: Model, trial: Trial, method: str, *, report: bool
+    model: Model, held_out: HeldOutTransfer, method: str, *, report: bool
 ) -> tuple[Assessment, dict[str, JsonValue]]:
     """Also gives the lines to add to the model's headline figures."""
-    pairs, predictor = trial.pairs, model.predictor
+    pairs, predictor = held_out.pairs, model.predictor
     count = pairs.sample_ids.size
-    found = _values(predictor, trial) if isinstance(predictor, Quantifier) else _classes(model, trial)
-    before, after = (float(1 - each.judged.mean()) for each in (trial.unmoved, trial.moved))
+    found = _values(predictor, held_out) if isinstance(predictor, Quantifier) else _classes(model, held_out)
+    before, after = (float(1 - each.judged.mean()) for each in (held_out.unmoved, held_out.moved))
     rows = [*found.rows, ("Spectra that cannot be judged", f"{before:.0%}", f"{after:.0%}")]
     summary = Table(("", "Without transfer", "With transfer"), rows, f"{count} samples. {_HELD_OUT}")
     chosen = Table((), [("The transfer corrects", method)])
@@ -71,7 +71,7 @@ def assess_transfer(
     if report:
         header = "Sample", "First instrument", "Second, without transfer", "Second, with transfer"
         samples = Table(header, list(zip(pairs.sample_ids.tolist(), *found.answers, strict=True)))
-        page = _report(model, trial, [Section("Result", [summary, chosen]), Section("Samples", [samples])], notes)
+        page = _report(model, held_out, [Section("Result", [summary, chosen]), Section("Samples", [samples])], notes)
     figures = {"samples": count, "method": method, **found.figures, "unjudged_before": before, "unjudged_after": after}
     headline: dict[str, JsonValue] = {
         "Transferred": f"with {count} samples; the figures above are those of the library's instrument",
@@ -80,8 +80,8 @@ def assess_transfer(
     return Assessment(figures, (chosen, summary), tuple(notes), page), headline
 
 
-def _values(quantifier: Quantifier, trial: Trial) -> _Comparison:
-    values = trial.by_sample(*(each.values[:, 0] for each in trial.findings))
+def _values(quantifier: Quantifier, held_out: HeldOutTransfer) -> _Comparison:
+    values = held_out.by_sample(*(each.values[:, 0] for each in held_out.results))
     before, after = (root_mean_square(each - values[0]) for each in values[1:])
     unit = f" {quantifier.unit}" if quantifier.unit else ""
     width = float(np.hypot(quantifier.half_width, quantifier.transfer_half_width))
@@ -94,10 +94,10 @@ def _values(quantifier: Quantifier, trial: Trial) -> _Comparison:
     )
 
 
-def _classes(model: Model, trial: Trial) -> _Comparison:
-    pairs, count = trial.pairs, trial.pairs.sample_ids.size
+def _classes(model: Model, held_out: HeldOutTransfer) -> _Comparison:
+    pairs, count = held_out.pairs, held_out.pairs.sample_ids.size
     sides = pairs.first, pairs.second, pairs.second
-    codes = [_commonest(each.codes, side.samples) for each, side in zip(trial.findings, sides, strict=True)]
+    codes = [_commonest(each.codes, side.samples) for each, side in zip(held_out.results, sides, strict=True)]
     before, after = (int((each == codes[0]).sum()) for each in codes[1:])
     figures: dict[str, JsonValue] = {"agreeing_before": before, "agreeing_after": after}
     rows = [("Samples named as on the first instrument", f"{before} of {count}", f"{after} of {count}")]
@@ -108,7 +108,7 @@ def _classes(model: Model, trial: Trial) -> _Comparison:
     if not model.banned:
         return _Comparison(figures, rows, answers, notes)
 
-    shares = trial.by_sample(*(each.looks_banned.astype(float) for each in trial.findings))
+    shares = held_out.by_sample(*(each.looks_banned.astype(float) for each in held_out.results))
     banned = shares[0] > 0.5
     lost = banned & (shares[2] <= 0.5)
     if 2 * lost.sum() > banned.sum():
@@ -131,17 +131,17 @@ def _commonest(codes: Integers, samples: Integers) -> Integers:
     return np.array([np.bincount(codes[samples == sample]).argmax() for sample in range(samples.max() + 1)])
 
 
-def _report(model: Model, trial: Trial, sections: list[Section], notes: list[str]) -> str:
+def _report(model: Model, held_out: HeldOutTransfer, sections: list[Section], notes: list[str]) -> str:
     from specwatch_models.reporting.figures import BLUE, ORANGE, draw, label_spectra
     from specwatch_models.reporting.page import render_report
 
-    pairs = trial.pairs
+    pairs = held_out.pairs
 
     def paint(left: "Axes", right: "Axes") -> None:
         right.sharey(left)
         for axes, y, title, colour in (
             (left, pairs.second.means, "Without transfer", ORANGE),
-            (right, trial.moved_means, "With transfer", BLUE),
+            (right, held_out.moved_means, "With transfer", BLUE),
         ):
             axes.plot(model.x, (y - pairs.first.means)[:60].T, color=colour, linewidth=0.6)
             label_spectra(axes, model.grid)

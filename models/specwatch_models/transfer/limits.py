@@ -3,10 +3,9 @@
 import numpy as np
 
 from specwatch_drivers.spectra import Floats, Integers
-from specwatch_models.judging.likeness import Likeness
-from specwatch_models.judging.signal import SignalLimits, fit_signal_limits
+from specwatch_models.diagnostics.applicability import ApplicabilityDomain
+from specwatch_models.diagnostics.signal import SignalLimits, fit_signal_limits
 from specwatch_models.model import Model
-from specwatch_models.predictors.quantifier import Quantifier
 
 # The allowance is this many times the usual remainder, and no more, since foreign material must still stand out.
 _REACH = 2.5
@@ -25,8 +24,8 @@ def second_signal_limits(model: Model, first: Floats, second: Floats) -> SignalL
     )
 
 
-def likeness_allowances(
-    likeness: Likeness, first: Floats, first_codes: Integers, moved: Floats, moved_codes: Integers
+def domain_allowances(
+    likeness: ApplicabilityDomain, first: Floats, first_codes: Integers, moved: Floats, moved_codes: Integers
 ) -> tuple[float, ...]:
     """A factor for each limit, from spectra of the same samples, moved by transfers that were fitted without them."""
     before, after = (
@@ -36,7 +35,7 @@ def likeness_allowances(
     return tuple(np.sqrt(1 + _REACH**2 * np.maximum(after - before, 0)).tolist())
 
 
-def widen_likeness(likeness: Likeness, allowances: tuple[float, ...]) -> Likeness:
+def widen_domain(likeness: ApplicabilityDomain, allowances: tuple[float, ...]) -> ApplicabilityDomain:
     return likeness.model_copy(update={"limits": (likeness.limits + np.log(allowances or 1)).astype(np.float32)})
 
 
@@ -44,8 +43,6 @@ def keep_transfer(parent: Model, model: Model) -> Model:
     """Make a model that was learned anew from the parent's memory serve the same instrument as the parent."""
     inherited: dict[str, object] = {key: getattr(parent, key) for key in ("transfer", "source_x_unit", "source_y_unit")}
     if parent.transfer is not None:
-        inherited["likeness"] = widen_likeness(model.likeness, parent.transfer.allowances)
-    if isinstance(parent.predictor, Quantifier):
-        added = {"transfer_half_width": parent.predictor.transfer_half_width}
-        inherited["predictor"] = model.predictor.model_copy(update=added)
+        inherited["likeness"] = widen_domain(model.likeness, parent.transfer.allowances)
+    inherited["predictor"] = model.predictor.widened(parent.predictor.transfer_half_width)
     return model.model_copy(update=inherited)

@@ -7,16 +7,16 @@ from scipy.optimize import linear_sum_assignment
 
 from specwatch_drivers.errors import SpecwatchError
 from specwatch_drivers.spectra import Floats, Integers
+from specwatch_models.fitting.preparation import average_replicates
 from specwatch_models.library.answers import one_spelling
 from specwatch_models.library.entries import some_of
 from specwatch_models.library.library import Library, Texts
 from specwatch_models.predictors.regression import squared_distances
-from specwatch_models.quantities.samples import sample_means
-from specwatch_models.training.preparation import average_repeats
+from specwatch_models.regression.samples import sample_means
 from specwatch_models.transfer.standardising import bands
 
-FEWEST_PAIRS = 4
-MOST_PAIRS = 500
+MIN_PAIRS = 4
+MAX_PAIRS = 500
 
 
 class TransferError(SpecwatchError):
@@ -45,13 +45,13 @@ def pair_samples(first: Library, second: Library) -> Pairs:
     """By sample id, in any order and letter case. Both are on one grid."""
     first_ids, second_ids = np.split(one_spelling([*first.sample_ids, *second.sample_ids]), [len(first)])
     shared = np.intersect1d(first_ids, second_ids)
-    if shared.size < FEWEST_PAIRS:
+    if shared.size < MIN_PAIRS:
         raise TransferError(
-            f"a transfer needs at least {FEWEST_PAIRS} samples with the same id on both instruments, but "
+            f"a transfer needs at least {MIN_PAIRS} samples with the same id on both instruments, but "
             f"{shared.size} match: {first.name} has {some_of(first_ids, 4)}; {second.name} has {some_of(second_ids, 4)}"
         )
-    if shared.size > MOST_PAIRS:
-        raise TransferError(f"{shared.size:,} samples match, and the limit is {MOST_PAIRS}: 10 to 30 are enough")
+    if shared.size > MAX_PAIRS:
+        raise TransferError(f"{shared.size:,} samples match, and the limit is {MAX_PAIRS}: 10 to 30 are enough")
     notes = (*first.notes, *second.notes)
     if (lone := np.setxor1d(first_ids, second_ids)).size:
         notes += (f"Samples that only one instrument measured are left out: {some_of(lone)}.",)
@@ -61,7 +61,7 @@ def pair_samples(first: Library, second: Library) -> Pairs:
         return pairs
     fault = f"samples of {second.name} do not match those of the same id in {first.name}"
     kept = np.setdiff1d(shared, list(strays))
-    if kept.size < max(FEWEST_PAIRS, 2 * len(strays)):
+    if kept.size < max(MIN_PAIRS, 2 * len(strays)):
         raise TransferError(f"too many {fault}: {some_of(strays.values())}. Check their ids")
     notes += (f"Some {fault}, and are left out: {some_of(strays.values())}. Check their ids.",)
     return Pairs(kept, _side(first, first_ids, kept), _side(second, second_ids, kept), notes)
@@ -69,7 +69,7 @@ def pair_samples(first: Library, second: Library) -> Pairs:
 
 def _side(library: Library, sample_ids: Texts, shared: Texts) -> Side:
     library = replace(library, sample_ids=sample_ids, labels=None, targets=None).take(np.isin(sample_ids, shared))
-    means, judged = sample_means(library), average_repeats(library)
+    means, judged = sample_means(library), average_replicates(library)
     return Side(
         library.name, means.y[np.argsort(means.sample_ids)], judged.y, np.searchsorted(shared, judged.sample_ids)
     )

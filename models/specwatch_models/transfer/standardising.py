@@ -17,7 +17,7 @@ from specwatch_models.preprocessing.components import principal_axes
 from specwatch_models.preprocessing.savitzky_golay import SavitzkyGolay
 
 _FOLDS = 10
-_MOST_PATTERNS = 20
+_MAX_PATTERNS = 20
 _FILTER_WINDOWS = (5, 15)
 
 
@@ -79,7 +79,7 @@ def _transfers(second: Floats, first: Floats) -> Iterator[tuple[Flexibility, Tra
     for stretches in _STRETCHES:
         optics = _with_optics(offset, second, first, stretches) if stretches else offset
         moved = optics.apply(second)
-        patterns, squares = principal_axes(moved - offset.first_mean, _MOST_PATTERNS)
+        patterns, squares = principal_axes(moved - offset.first_mean, _MAX_PATTERNS)
         overlaps = ((moved - offset.first_mean) @ patterns).T @ (first - moved)
         for penalty in _PENALTIES:
             transfer = optics

@@ -3,8 +3,8 @@ from functools import cache
 import pytest
 
 from tests.daemon.pages.lab import Lab
-from tests.models.quantities.mixtures import calibrate_quickly, mixtures
-from tests.models.training.libraries import make_library, quick_train
+from tests.models.classification.libraries import make_library, quick_train
+from tests.models.regression.mixtures import calibrate_quickly, mixtures
 
 
 @pytest.fixture(scope="session")

@@ -23,7 +23,7 @@ from specwatch.web.site import Site
 from specwatch_drivers.spectra import Spectra
 from specwatch_drivers.writers.table import csv_bytes
 from specwatch_models.store import load_model
-from tests.models.training.libraries import GRID, make_library
+from tests.models.classification.libraries import GRID, make_library
 
 HOSTILE = "<img src=x onerror=alert(1)>\"'{{7*7}}"
 

@@ -16,7 +16,7 @@ from specwatch.web.batch.table import make_batch
 from specwatch.web.model_facts import model_facts
 from specwatch_models.store import load_model
 from tests.daemon.pages.lab import Lab, contaminated_map, export, spectra_of, tray, wheat_map, words
-from tests.models.quantities.mixtures import mixtures
+from tests.models.regression.mixtures import mixtures
 
 
 def candidates(lab):

@@ -6,7 +6,7 @@ import pytest
 from pydantic import ValidationError
 
 from specwatch.ledger.alerts import count_open_alerts
-from specwatch.web.guard import MOST_FAILURES
+from specwatch.web.guard import MAX_FAILURES
 from specwatch.web.settings import WebSettings
 from specwatch_drivers.errors import SpecwatchError
 from specwatch_models.store import load_model
@@ -70,7 +70,7 @@ def test_the_password_opens_everything_and_the_token_only_the_api(lab):
 
 def test_guessing_is_stopped_for_the_guesser_alone(lab):
     lab.open(password=PASSWORD)
-    guesses = [lab.client.get("/", auth=("a", f"güess {number}")).status_code for number in range(MOST_FAILURES)]
+    guesses = [lab.client.get("/", auth=("a", f"güess {number}")).status_code for number in range(MAX_FAILURES)]
     assert set(guesses) == {401}
     assert lab.client.get("/", auth=("a", PASSWORD)).status_code == 429
     assert lab.client.get("/", auth=("a", PASSWORD), environ_base={"REMOTE_ADDR": "127.0.0.2"}).status_code == 200

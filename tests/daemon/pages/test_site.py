@@ -17,7 +17,7 @@ from specwatch.web.model_facts import model_facts
 from specwatch_models.model import Ancestor
 from specwatch_models.store import load_model, save_model
 from tests.daemon.pages.lab import Lab, contaminated_map, export, spectra_of, tray, wheat_map, words
-from tests.models.quantities.mixtures import mixtures
+from tests.models.regression.mixtures import mixtures
 
 WHEAT, BONE = export(spectra_of("wheat")), export(spectra_of("bone"))
 

@@ -22,8 +22,8 @@ from specwatch_drivers.spectra import Spectra
 from specwatch_drivers.writers.fsm import fsm_bytes
 from specwatch_models.store import load_model
 from tests.daemon.pages.lab import HOSTILE, contaminated_map, export, judged, spectra_of, tray, wheat_map, words
-from tests.models.quantities.mixtures import mixtures
-from tests.models.training.libraries import GRID
+from tests.models.classification.libraries import GRID
+from tests.models.regression.mixtures import mixtures
 
 
 def page_of(model, files, change=None, **options):

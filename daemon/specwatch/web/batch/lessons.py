@@ -10,7 +10,7 @@ from specwatch.verdicts.verdict import Hit, SampleVerdict
 from specwatch.web.model_facts import ModelFacts
 
 # One large map must not outweigh the library.
-MOST_SPECTRA_A_SAMPLE = 500
+MAX_SPECTRA_A_SAMPLE = 500
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def _from_hits(label: str, sample: SampleVerdict, model: ModelFacts) -> Lesson:
     sure = sample.hits[: max(sample.banned_spectra - perhaps_false, 0)]
     if not sure:
         return Lesson("none", "False hits could explain every hit, so it is not known which are real.")
-    hits = tuple(hit for hit in sure if hit.label == label)[:MOST_SPECTRA_A_SAMPLE]
+    hits = tuple(hit for hit in sure if hit.label == label)[:MAX_SPECTRA_A_SAMPLE]
     if not hits:
         return Lesson("none", f"Its clear hits look like {sure[0].label}, so it is not known which are {label}.")
     which = "Its" if len(hits) == sample.banned_spectra else f"The {len(hits)} clearest of its"

@@ -20,12 +20,12 @@ from specwatch.ledger.store import Ledger
 from specwatch.verdicts.verdict import FileStamp, SampleVerdict
 from specwatch.watching.hints import is_inside
 from specwatch.web.batch.candidates import Candidate
-from specwatch.web.batch.lessons import MOST_SPECTRA_A_SAMPLE
+from specwatch.web.batch.lessons import MAX_SPECTRA_A_SAMPLE
 from specwatch_drivers.conversion import plan_conversion
 from specwatch_drivers.errors import SpecwatchError
 from specwatch_drivers.spectra import Floats, Integers
 from specwatch_drivers.writers.cells import as_text
-from specwatch_models.judging.findings import FOREIGN_DISTANCE
+from specwatch_models.inference.spectrum_results import FOREIGN_DISTANCE
 from specwatch_models.model import Model
 from specwatch_models.predictors.quantifier import Quantifier
 from specwatch_models.store import load_model
@@ -140,7 +140,7 @@ def _chosen(candidate: Candidate, sample: Sample) -> Integers:
     if 2 * strange.sum() < usable.sum():
         usable = usable & ~strange
     rows = np.flatnonzero(usable)
-    return rows[:: -(-rows.size // MOST_SPECTRA_A_SAMPLE)]
+    return rows[:: -(-rows.size // MAX_SPECTRA_A_SAMPLE)]
 
 
 def _as_csv(rows: Sequence[_Row], model: Model) -> str:

@@ -13,7 +13,7 @@ from specwatch.web.site import site
 
 routes = Blueprint("front", __name__)
 
-_ALERTS_IN_FRONT, _MOST_ALERTS, _LATEST = 10, 500, 12
+_ALERTS_IN_FRONT, _MAX_ALERTS, _LATEST = 10, 500, 12
 # Parts whose name is that of the folder that they belong to.
 _OF_A_FOLDER = ("folder", "subfolders", "model", "verdict files", "control")
 
@@ -40,7 +40,7 @@ def now() -> str:
 
 @routes.get("/alerts")
 def alerts() -> str:
-    return render_template("alerts.html", alerts=open_alerts(site().ledger, _MOST_ALERTS), most=_MOST_ALERTS)
+    return render_template("alerts.html", alerts=open_alerts(site().ledger, _MAX_ALERTS), most=_MAX_ALERTS)
 
 
 def _count_unsettled(ledger: Ledger) -> int:

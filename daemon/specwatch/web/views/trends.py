@@ -18,7 +18,7 @@ from specwatch.web.site import site
 
 routes = Blueprint("trends", __name__)
 
-_PERIODS, _STEPS, _ENOUGH, _MOST_CONTROLS = (7, 30, 90, 365), 60, 200, 400
+_PERIODS, _STEPS, _ENOUGH, _MAX_CONTROLS = (7, 30, 90, 365), 60, 200, 400
 # Wrong units give distances of thousands, which would flatten all the rest.
 _HIGHEST_DISTANCE = 2.0
 _DAY = 86400
@@ -43,7 +43,7 @@ def page() -> str:
         abort(404, "No such folder is watched.")
     now = datetime.now(UTC)
     since = now - timedelta(days=days)
-    controls = search_verdicts(ledger, Search(folder=folder, controls=True), _MOST_CONTROLS)
+    controls = search_verdicts(ledger, Search(folder=folder, controls=True), _MAX_CONTROLS)
     controls = [row for row in reversed(controls) if row.at >= timestamp(since)]
     first = ledger.value(f"SELECT min(at) {_DISTANCES}", (folder, timestamp(since), "9"))
     start = min((_seconds(at) for at in (first, *(row.at for row in controls[:1])) if at), default=now.timestamp())

@@ -5,7 +5,7 @@ from collections import deque
 from typing import Literal
 
 _NAMES = {0: "NUL", 4: "EOT", 5: "ENQ", 6: "ACK", 9: "TAB", 10: "LF", 13: "CR", 0x15: "NAK", 0x1B: "ESC"}
-_MOST_ENTRIES = 100_000
+_MAX_ENTRIES = 100_000
 _BYTES_AN_ENTRY = 64
 
 
@@ -22,7 +22,7 @@ class Trace:
     def __init__(self) -> None:
         self._began = time.monotonic()
         self._notes: list[str] = []
-        self._entries: deque[tuple[float, str, bytearray]] = deque(maxlen=_MOST_ENTRIES)
+        self._entries: deque[tuple[float, str, bytearray]] = deque(maxlen=_MAX_ENTRIES)
 
     def note(self, text: str) -> None:
         self._notes.append(" ".join(text.split()))

@@ -1,0 +1,1 @@
+"""Training, updating and validating models that name classes."""

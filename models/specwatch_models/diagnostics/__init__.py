@@ -1,0 +1,1 @@
+"""When to trust a prediction: signal quality, the applicability domain, and false hits."""

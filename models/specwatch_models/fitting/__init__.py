@@ -1,0 +1,1 @@
+"""What classification and regression share: preparing a library, folds, and assembling a model."""

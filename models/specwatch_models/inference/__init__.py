@@ -1,0 +1,1 @@
+"""Applying a model: to each spectrum, and then to a sample."""

@@ -1,0 +1,1 @@
+"""The regression methods that a recipe can name."""
