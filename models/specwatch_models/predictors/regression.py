@@ -63,7 +63,7 @@ class Term(Stored):
 
 class Regression(Stored):
     steps: Steps = ()  # come before those of each term
-    terms: tuple[Term, ...]  # the weightiest first
+    terms: tuple[Term, ...]  # the largest weight first
     intercept: float
 
     @property

@@ -42,6 +42,10 @@ class Evaluation:
         return self.predicted - self.reference
 
     @property
+    def error_name(self) -> str:
+        return "RMSEP" if self.independent else "RMSECV"
+
+    @property
     def covered(self) -> int:
         return int(np.count_nonzero(np.abs(self.errors) <= self.half_widths))
 
@@ -83,8 +87,9 @@ class Evaluation:
             "Target": self.quantifier.target,
             "Samples": f"{found.samples:,}",
             "Calibrated range": f"{low:g} to {high:g} {self.quantifier.unit or ''}".rstrip(),
-            "RMSEP": self.amount(found.rmsep) + mark,
-            "RMSEP, 95% confidence": found.rmsep_interval and " to ".join(map(self.amount, found.rmsep_interval)),
+            self.error_name: self.amount(found.rmsep) + mark,
+            f"{self.error_name}, 95% confidence": found.rmsep_interval
+            and " to ".join(map(self.amount, found.rmsep_interval)),
             "Bias": self.amount(found.bias, "+"),
             "SEP": None if found.sep is None else self.amount(found.sep) + mark,
             "Slope": None if found.slope is None else f"{found.slope:.3f} ± {found.slope_limit:.3f}",
@@ -105,7 +110,7 @@ class Evaluation:
                 errors = predicted - self.reference
                 figures = self.amount(root_mean_square(errors)), self.amount(errors.mean(), "+")
                 rows.append((name, *figures, self.amount(errors.std(ddof=1))))
-            yield Table(("Method", "RMSEP", "Bias", "SEP"), rows, "On the same folds, each tuned inside them.")
+            yield Table(("Method", self.error_name, "Bias", "SEP"), rows, "On the same folds, each tuned inside them.")
 
     def suspect_tables(self) -> Iterator[Table]:
         if self.suspects.size:

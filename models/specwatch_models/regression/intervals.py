@@ -18,7 +18,7 @@ _PLENTY = 100
 
 
 def fit_leverage(regression: Regression, y: Floats) -> Leverage:
-    """In the features of the regression's weightiest term."""
+    """In the features of the regression's main term."""
     steps = regression.main_steps
     features = apply_steps(steps, y)
     centre = features.mean(axis=0)

@@ -21,7 +21,8 @@ from specwatch_models.reporting.page import render_report
 _MAX_SPECTRA_DRAWN = 100
 _MAX_BARS_DRAWN = 150
 _TERMS = (
-    "RMSEP is the root mean square of predicted less reference, bias their mean, and SEP their standard deviation. "
+    "RMSECV (by cross-validation) and RMSEP (on new samples) are the root mean square of predicted less reference. "
+    "Bias is their mean, and SEP their standard deviation. "
     "The slope is that of reference on predicted, with its 95% confidence. RPD is the references' standard "
     "deviation over SEP. Every error includes that of the reference method."
 )

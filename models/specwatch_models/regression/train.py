@@ -220,5 +220,5 @@ def _choice_tables(learned: Learned) -> tuple[Table, ...]:
         )
         for member in choices["heaviest"]
     ]
-    caption = f"The weightiest of the {choices['models_averaged']} models that are averaged."
+    caption = f"Of the {choices['models_averaged']} models that are averaged, those with the largest weights."
     return (Table(("Weight", "Pretreatment", "Range", "Kernel"), members, caption),)

@@ -56,7 +56,7 @@ def update_quantity(
         (f"{name} ({count})", shown.get(f"{key}_before", "-"), shown.get(f"{key}_after", "-"))
         for key, name, count in (("batch", "New samples", new.sum()), ("earlier", "Earlier samples", earlier))
     ]
-    changes = Table(("RMSEP", "Before", "After"), rows, "Each sample is predicted by a model that has not seen it.")
+    changes = Table(("RMSE", "Before", "After"), rows, "Each sample is predicted by a model that has not seen it.")
     training = conclude(learned, f"Update of {parent.name} with {batch.name}", report=report, changes=(changes,))
     assessment = replace(training.assessment, figures={**training.assessment.figures, "update": dict(figures)})
     return replace(training, assessment=assessment)

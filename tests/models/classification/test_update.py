@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from specwatch_models.classification import retention
 from specwatch_models.classification.candidates import preprocess
 from specwatch_models.classification.update import UpdateError
 from specwatch_models.inference.spectrum_results import examine
 from specwatch_models.library.loading import load_library
 from specwatch_models.store import load_memory
-from specwatch_models.training import memory as remembering
 from specwatch_models.training.update import update
 from tests.models.classification.libraries import GRID, make_library, quick_recipe, quick_train, relabelled
 
@@ -92,7 +92,7 @@ def test_spectra_that_were_learned_are_not_learned_again(parent):
 
 
 def test_a_thinned_memory_gives_the_figures_of_full_retraining(monkeypatch):
-    monkeypatch.setattr(remembering, "SAMPLED_OF_CLASS", 60)
+    monkeypatch.setattr(retention, "SAMPLED_OF_CLASS", 60)
     library = make_library(samples=12, points=50, noise=0.2, mapped=True)
     late = np.arange(len(library)) % 600 >= 500
     first = quick_train(library.take(~late), "C=1", banned=["bone"])
