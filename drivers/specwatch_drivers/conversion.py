@@ -20,7 +20,7 @@ _LOGARITHMIC = ("absorbance", "log_inverse_reflectance")
 # Exports round their axes, so an end may fall short by this share of a step.
 _END_TOLERANCE = 0.05
 # Interpolating over a hole this many steps wide would invent the spectrum.
-_WIDEST_GAP = 8.0
+_MAX_GAP_STEPS = 8.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,7 +164,7 @@ def _require_no_hole(x: Floats, grid: Grid, upper: Integers, between: Mask) -> N
     steps = np.diff(x)
     gap = steps[upper - 1]
     neighbour = np.minimum(steps[np.maximum(upper - 2, 0)], steps[np.minimum(upper, steps.size - 1)])
-    hole = between & (gap > _WIDEST_GAP * np.maximum(grid_step, neighbour))
+    hole = between & (gap > _MAX_GAP_STEPS * np.maximum(grid_step, neighbour))
     if hole.any():
         at = upper[hole][0]
         raise ConversionError(f"the spectra have no points in {describe_range(x[at - 1 : at + 1], grid.x_unit)}")

@@ -12,7 +12,7 @@ from typing import Any, get_args
 import numpy as np
 
 from specwatch_drivers.errors import ConversionError
-from specwatch_drivers.readers.runs import with_settled_scale
+from specwatch_drivers.runs import with_settled_scale
 from specwatch_drivers.spectra import Origin, Spectra
 from specwatch_drivers.units import Y_SYMBOLS, XUnit, YUnit
 from specwatch_drivers.vocabulary import in_percent, x_unit_of, y_unit_of

@@ -15,7 +15,7 @@ from specwatch_drivers.errors import IncompleteFileError, ReadError
 from specwatch_drivers.mapping import Buffer, file_bytes
 from specwatch_drivers.readers.pe_binary import read_pe_binary
 from specwatch_drivers.readers.pe_blocks import MAGIC
-from specwatch_drivers.readers.runs import with_assumptions
+from specwatch_drivers.runs import with_assumptions
 from specwatch_drivers.spectra import Spectra
 from specwatch_drivers.units import XUnit, YUnit
 

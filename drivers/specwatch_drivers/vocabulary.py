@@ -51,8 +51,8 @@ _Y_LETTERS: dict[str, YUnit] = {"a": "absorbance", "au": "absorbance", "t": "tra
 _OTHER_QUANTITY = re.compile(r"deriv|milli|\bmau\b|molar|epsilon|coefficient")
 _PERCENT: dict[YUnit, YUnit] = {"transmittance": "percent_transmittance", "reflectance": "percent_reflectance"}
 # A fraction can pass 1 a little, through noise or a poor reference, but does not stay above this.
-_LARGEST_FRACTION = 2.0
-_LONGEST_HEADING = 200
+_MAX_FRACTION = 2.0
+_MAX_HEADING_LENGTH = 200
 
 
 def _has_word(pattern: str, text: str) -> bool:
@@ -60,7 +60,7 @@ def _has_word(pattern: str, text: str) -> bool:
 
 
 def _plain(text: str) -> str:
-    return text[:_LONGEST_HEADING].lower().replace("_", " ").strip()
+    return text[:_MAX_HEADING_LENGTH].lower().replace("_", " ").strip()
 
 
 @lru_cache(maxsize=256)
@@ -100,7 +100,7 @@ def settle_scale(unit: YUnit, y: Floats) -> tuple[YUnit, tuple[str, ...]]:
     """Tell a fraction from percent where the file says only "transmittance" or "reflectance", and say so."""
     if unit not in _PERCENT:
         return unit, ()
-    if np.count_nonzero(y > _LARGEST_FRACTION) > 0.02 * y.size:
+    if np.count_nonzero(y > _MAX_FRACTION) > 0.02 * y.size:
         return _PERCENT[unit], (f"The file gives {unit} without a scale; its values show percent.",)
     return unit, (f"The file gives {unit} without a scale; its values show a fraction of 1.",)
 

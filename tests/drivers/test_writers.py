@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from specwatch_drivers.cells import as_text, from_text
 from specwatch_drivers.errors import ReadError
 from specwatch_drivers.reading import read_bytes
 from specwatch_drivers.spectra import Origin, Spectra
 from specwatch_drivers.units import YUnit
-from specwatch_drivers.writers.cells import as_text, from_text
 from specwatch_drivers.writers.fsm import fsm_bytes
 from specwatch_drivers.writers.jcamp import jcamp_bytes
 from specwatch_drivers.writers.table import csv_bytes

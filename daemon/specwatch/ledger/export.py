@@ -11,7 +11,7 @@ from specwatch.ledger.alerts import alert_of_verdict
 from specwatch.ledger.findings import findings_of
 from specwatch.ledger.store import Ledger
 from specwatch.ledger.verdicts import VerdictRow, stored_json
-from specwatch_drivers.writers.cells import as_text
+from specwatch_drivers.cells import as_text
 
 COLUMNS = (
     *("record", "recorded_at", "folder", "path", "sample_id", "outcome", "spectra", "banned_spectra"),

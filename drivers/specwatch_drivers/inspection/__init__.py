@@ -1,0 +1,1 @@
+"""Showing what was read: a summary and a plot."""

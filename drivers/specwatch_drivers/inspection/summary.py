@@ -10,15 +10,15 @@ from specwatch_drivers.units import X_SYMBOLS, Y_SYMBOLS
 
 Summary = dict[str, Any]
 
-_VALUES_AT_ONCE = 1_000_000
+_CHUNK_VALUES = 1_000_000
 _NAMES_SHOWN = 6
 
 
 def summarise(run: Spectra) -> Summary:
     low, high, missing = np.inf, -np.inf, 0
-    at_once = max(1, _VALUES_AT_ONCE // run.x.size)
-    for start in range(0, len(run), at_once):
-        part = run.y[start : start + at_once]
+    chunk = max(1, _CHUNK_VALUES // run.x.size)
+    for start in range(0, len(run), chunk):
+        part = run.y[start : start + chunk]
         finite = part[np.isfinite(part)]
         low, high = min(low, finite.min(initial=np.inf)), max(high, finite.max(initial=-np.inf))
         missing += part.size - finite.size

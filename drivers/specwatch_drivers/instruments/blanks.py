@@ -17,7 +17,7 @@ from specwatch_drivers.instruments.instrument import Instrument
 from specwatch_drivers.instruments.sweep import Sweep
 from specwatch_drivers.spectra import Floats
 
-_LARGEST = 4 << 20
+_MAX_FILE_BYTES = 4 << 20
 
 
 class Blank(BaseModel):
@@ -67,7 +67,7 @@ def save_blank(blank: Blank, path: Path) -> None:
 def load_blank(path: Path) -> Blank:
     try:
         with path.open("rb") as file:
-            stored = json.loads(file.read(_LARGEST))
+            stored = json.loads(file.read(_MAX_FILE_BYTES))
         if stored["blank_format"] > 1:
             raise BlankError(f"The blank {path} was written by a newer specwatch: upgrade to read it.")
         blank = Blank.model_validate(stored)

@@ -13,21 +13,21 @@ from specwatch_drivers.spectra import Floats, Origin, Spectra
 
 # Is told the stage, and how many of how many points have arrived.
 Progress = Callable[[str, int, int], None]
-_LONGEST_SAMPLE_ID = 200
+_MAX_SAMPLE_ID_LENGTH = 200
 
 
-def _unwatched(stage: str, done: int, total: int) -> None:
+def _no_progress(stage: str, done: int, total: int) -> None:
     pass
 
 
 def clean_sample_id(typed: str) -> str:
     sample_id = " ".join(typed.split())
-    if not (0 < len(sample_id) <= _LONGEST_SAMPLE_ID and sample_id.isprintable()):
-        raise RequestError(f"A sample id is 1 to {_LONGEST_SAMPLE_ID} printable characters.")
+    if not (0 < len(sample_id) <= _MAX_SAMPLE_ID_LENGTH and sample_id.isprintable()):
+        raise RequestError(f"A sample id is 1 to {_MAX_SAMPLE_ID_LENGTH} printable characters.")
     return sample_id
 
 
-def measure_blank(instrument: Instrument, sweep: Sweep, progress: Progress = _unwatched) -> Blank:
+def measure_blank(instrument: Instrument, sweep: Sweep, progress: Progress = _no_progress) -> Blank:
     instrument.check(sweep)
     progress("Blank", 0, sweep.points)
     reading = instrument.blank(sweep, lambda points: progress("Blank", points, sweep.points))
@@ -47,7 +47,7 @@ def measure_sample(
     sample_id: str,
     scans: int = 1,
     blank: Blank | None = None,
-    progress: Progress = _unwatched,
+    progress: Progress = _no_progress,
 ) -> Spectra:
     """All the scans as repeats, less the blank. If any of them fails, there is no result."""
     instrument.check(sweep)

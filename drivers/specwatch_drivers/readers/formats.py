@@ -10,13 +10,13 @@ from specwatch_drivers.mapping import Buffer
 from specwatch_drivers.readers.galactic import is_galactic, read_galactic
 from specwatch_drivers.readers.pe_text import PEDS_SIGNATURE, read_peds
 from specwatch_drivers.readers.plugins import read_with_plugins
-from specwatch_drivers.readers.runs import with_assumptions
+from specwatch_drivers.runs import with_assumptions
 from specwatch_drivers.spectra import Spectra
 from specwatch_drivers.tables.axes import is_axis, points_out_of_order
 from specwatch_drivers.tables.decoding import decode, gunzip
 from specwatch_drivers.tables.fields import Described
 from specwatch_drivers.tables.layout import read_tables
-from specwatch_drivers.tables.remarks import PLAIN
+from specwatch_drivers.tables.metadata import PLAIN
 from specwatch_drivers.tables.table import Table
 
 _GZIP, _ZIP, _OLE, _MATLAB = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"MATLAB "

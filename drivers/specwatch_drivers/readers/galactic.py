@@ -10,7 +10,7 @@ import numpy as np
 from specwatch_drivers import limits
 from specwatch_drivers.errors import IncompleteFileError, ReadError
 from specwatch_drivers.mapping import Buffer
-from specwatch_drivers.readers.runs import join_runs, with_assumptions, with_settled_scale
+from specwatch_drivers.runs import join_runs, with_assumptions, with_settled_scale
 from specwatch_drivers.spectra import Floats, Origin, Spectra
 from specwatch_drivers.units import XUnit, YUnit
 from specwatch_drivers.vocabulary import x_unit_of, y_unit_of

@@ -9,8 +9,8 @@ from typing import Any, get_args
 import numpy as np
 
 from specwatch_drivers.errors import IncompleteFileError, ReadError
-from specwatch_drivers.readers.runs import join_runs, with_assumptions, with_settled_scale
 from specwatch_drivers.readers.traces import checked_file, trace_spectra
+from specwatch_drivers.runs import join_runs, with_assumptions, with_settled_scale
 from specwatch_drivers.spectra import Origin, Spectra
 from specwatch_drivers.units import YUnit
 from specwatch_drivers.vocabulary import reflection_of

@@ -16,9 +16,9 @@ from specwatch_drivers.vocabulary import reflection_of, x_unit_of, y_unit_of
 
 # Stage steps, spectral step, first and last x, two unused, stage origin, first x again; columns, rows, points.
 GEOMETRY = struct.Struct("<10d3i")
-_BYTES_AT_ONCE = 32 * limits.MB
+_CHUNK_BYTES = 32 * limits.MB
 # Blocks beside the spectrum that are this short hold settings, not spectra.
-_LONGEST_SETTING = 64
+_MAX_SETTING_BYTES = 64
 
 
 def read_pe_binary(data: Buffer, name: str) -> list[Spectra]:
@@ -57,7 +57,7 @@ def _require_only_settings(view: memoryview, at: int) -> None:
         if at == len(view):
             return
         key, body, at = _top_block(view, at)
-        if key == pe.SPECTRUM or len(body) > _LONGEST_SETTING:
+        if key == pe.SPECTRUM or len(body) > _MAX_SETTING_BYTES:
             break
     raise ReadError("more data follow the spectrum, in a form that is not known")
 
@@ -152,9 +152,9 @@ def _pixels(data: Buffer, at: int, count: int, points: int) -> Floats:
     keys = np.ndarray(count, "<u2", data, at, (stride,))
     lengths = np.ndarray(count, "<i4", data, at + 2, (stride,))
     # Every pixel is checked, since a share can return zeros anywhere in a file of the right size.
-    at_once = max(1, _BYTES_AT_ONCE // stride)
-    for start in range(0, count, at_once):
-        part = slice(start, start + at_once)
+    chunk = max(1, _CHUNK_BYTES // stride)
+    for start in range(0, count, chunk):
+        part = slice(start, start + chunk)
         wrong = (keys[part] != pe.PIXEL) | (lengths[part] != 4 * points)
         release_pages(data)
         if wrong.any():

@@ -11,7 +11,7 @@ import openreadout
 
 from specwatch_drivers import limits
 from specwatch_drivers.errors import IncompleteFileError, ReadError
-from specwatch_drivers.readers.runs import with_assumptions, with_settled_scale
+from specwatch_drivers.runs import with_assumptions, with_settled_scale
 from specwatch_drivers.spectra import Origin, Spectra
 from specwatch_drivers.units import XUnit
 from specwatch_drivers.vocabulary import in_percent, reflection_of, x_unit_of, y_unit_of

@@ -1,0 +1,1 @@
+"""The one reader for tables of spectra, in text files and workbooks."""

@@ -13,7 +13,7 @@ from specwatch_drivers.vocabulary import x_unit_of
 
 MIN_POINTS = 3
 # Where detectors or scan sections meet, an axis may step back over this share of its points.
-_LARGEST_OVERLAP = 0.05
+_MAX_OVERLAP = 0.05
 # Rounding can make neighbours equal. Two spectra sorted into one column would make half of them so.
 _MAX_TIES = 0.3
 # `1100`, `1100,5`, `1100 nm`, `X1100.5`, `nm_1100`
@@ -34,7 +34,7 @@ def is_axis(x: Floats) -> bool:
     if not points_out_of_order(x):
         return True
     ties = np.count_nonzero(x[1:] == x[:-1])
-    return bool(ties <= _MAX_TIES * x.size and points_out_of_order(x) - ties <= _LARGEST_OVERLAP * x.size)
+    return bool(ties <= _MAX_TIES * x.size and points_out_of_order(x) - ties <= _MAX_OVERLAP * x.size)
 
 
 def is_even(x: Floats) -> bool:

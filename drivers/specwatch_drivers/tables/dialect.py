@@ -15,7 +15,7 @@ SPACES = " "
 _SEPARATORS = ("\t", ";", "|", COMMA_SPACE, ",", SPACES)
 _SAMPLED_LINES = 12
 _SAMPLED_LETTERS = 1000
-_LONGEST_NUMBER = 64
+_MAX_NUMBER_LENGTH = 64
 
 _PLAIN = re.compile(r"[+\-−]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][+\-−]?\d+)?", re.ASCII)
 _GROUPED = re.compile(r"([+\-−]?[1-9]\d{0,2})((?:([.,'’ \xa0\u202f])\d{3})+)(?:([.,])(\d+))?", re.ASCII)
@@ -29,7 +29,7 @@ def is_missing(cell: str) -> bool:
 
 def looks_like_number(cell: str) -> bool:
     """True for a number in anyone's spelling."""
-    return len(cell) <= _LONGEST_NUMBER and bool(_PLAIN.fullmatch(cell) or _GROUPED.fullmatch(cell))
+    return len(cell) <= _MAX_NUMBER_LENGTH and bool(_PLAIN.fullmatch(cell) or _GROUPED.fullmatch(cell))
 
 
 def parse_number(cell: str, decimal: str) -> float | None:

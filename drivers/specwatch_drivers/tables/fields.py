@@ -7,11 +7,11 @@ from itertools import groupby
 
 import numpy as np
 
+from specwatch_drivers.cells import from_text
 from specwatch_drivers.errors import ReadError
 from specwatch_drivers.spectra import Floats, Spectra
 from specwatch_drivers.tables.dialect import find_decimal, parse_number
 from specwatch_drivers.vocabulary import reflection_of, settle_scale, x_unit_of, y_unit_of
-from specwatch_drivers.writers.cells import from_text
 
 NAME_KEYS = ("name", "samplename", "sample", "id", "title")
 _POSITIONS_IN_UM = ("xum", "yum")

@@ -7,19 +7,19 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
+from specwatch_drivers.cells import from_text
 from specwatch_drivers.errors import NotASampleError, ReadError
 from specwatch_drivers.spectra import Floats, Spectra
 from specwatch_drivers.tables.axes import is_axis, is_counter, is_even
 from specwatch_drivers.tables.dialect import is_missing, looks_like_number, parse_number
 from specwatch_drivers.tables.fields import Described, Fields, apply_fields
-from specwatch_drivers.tables.remarks import CARY, PLAIN, Remarks
+from specwatch_drivers.tables.metadata import CARY, PLAIN, Metadata
 from specwatch_drivers.tables.table import Table
 from specwatch_drivers.units import XUnit, YUnit
 from specwatch_drivers.vocabulary import names_x_axis, only_names_x_axis, x_unit_of, y_unit_of
-from specwatch_drivers.writers.cells import from_text
 
 _HEADING_ROWS = 50
-_LARGEST_Y = 150
+_MAX_Y = 150
 _BASELINE = re.compile(r"Baseline (100|0) ?%T", re.IGNORECASE)
 _RAW_SIGNAL = re.compile(r"(Reference|Sample) Signal", re.IGNORECASE)
 _UNIT_SETTING = re.compile(r"#* ?x[ _]?units?:?", re.IGNORECASE)
@@ -71,17 +71,17 @@ def read_columns(table: Table, start: int, name: str) -> Described:
     values = table.numbers(rows, range(width), width=width, ragged=len(x_columns) > 1)
     _require_clean_start(table, above, values[:, left], left)
 
-    remarks = Remarks.of([table.lines[row] for row in above], below)
-    columns = _split_columns(values, left, x_columns, headings, unit_row, remarks, name)
+    metadata = Metadata.of([table.lines[row] for row in above], below)
+    columns = _split_columns(values, left, x_columns, headings, unit_row, metadata, name)
     line_ended = rows[-1] < len(table.lines) - 1
-    origin = remarks.origin(len(columns), len(rows), line_ended=line_ended)
+    origin = metadata.origin(len(columns), len(rows), line_ended=line_ended)
     columns, left_out = _samples_only(columns, unit_row)
     origin = replace(origin, assumptions=origin.assumptions + left_out)
 
     described = [row + [""] * width for row in headings if len(row) > left and row[left] and row is not unit_row]
     described += [unit_row + [""] * width] if len(unit_row) > left and not names_x_axis(unit_row[left]) else []
     # An instrument's settings are about the file, whatever column they happen to stand in.
-    described = described if remarks.format == PLAIN else []
+    described = described if metadata.format == PLAIN else []
 
     def fields_of(part: list[_Column]) -> Fields:
         cells = [(row[left], [row[column.index] for column in part]) for row in described]
@@ -153,7 +153,7 @@ def _split_columns(
     named_x: list[int],
     headings: list[list[str]],
     unit_row: list[str],
-    remarks: Remarks,
+    metadata: Metadata,
     file_name: str,
 ) -> list[_Column]:
     width = values.shape[1]
@@ -168,7 +168,7 @@ def _split_columns(
     x_columns |= {int(column) for column in np.flatnonzero((values == values[:, [left]]).all(axis=0))}
     y_columns = [column for column in range(left, width) if column not in x_columns]
     letters = len({units[column].lower() for column in y_columns}) == 1
-    titles = _title_row(headings, unit_row, remarks, width, paired=len(x_columns) > 1) + [""] * width
+    titles = _title_row(headings, unit_row, metadata, width, paired=len(x_columns) > 1) + [""] * width
 
     @cache
     def axis_of(x_column: int, start: int, stop: int) -> Floats:
@@ -198,8 +198,8 @@ def _split_columns(
                 column,
                 x,
                 values[part, column],
-                remarks.x_unit() if x_unit == "unknown" else x_unit,
-                remarks.y_unit(file_name) if y_unit == "unknown" else y_unit,
+                metadata.x_unit() if x_unit == "unknown" else x_unit,
+                metadata.y_unit(file_name) if y_unit == "unknown" else y_unit,
                 from_text(title or (units[column] if y_unit == "unknown" or not letters else "")),
             )
         )
@@ -215,16 +215,16 @@ def _lone_heading(unit_row: list[str]) -> str:
 
 def _is_filled_axis(column: Floats) -> bool:
     x = column[~np.isnan(column)]
-    return is_axis(x) and is_even(x) and x.max() > _LARGEST_Y
+    return is_axis(x) and is_even(x) and x.max() > _MAX_Y
 
 
 def _title_row(
-    headings: list[list[str]], unit_row: list[str], remarks: Remarks, width: int, *, paired: bool
+    headings: list[list[str]], unit_row: list[str], metadata: Metadata, width: int, *, paired: bool
 ) -> list[str]:
     """The row of the spectra's names, where that is not the row of units."""
-    if (paired or remarks.format == CARY) and len(headings) > 1 and headings[-1] is unit_row:
+    if (paired or metadata.format == CARY) and len(headings) > 1 and headings[-1] is unit_row:
         return headings[-2]
-    if not unit_row and headings and len(_trimmed(headings[-1])) == width and remarks.format == PLAIN:
+    if not unit_row and headings and len(_trimmed(headings[-1])) == width and metadata.format == PLAIN:
         return headings[-1]
     return []
 

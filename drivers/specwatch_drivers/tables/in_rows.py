@@ -3,12 +3,12 @@
 import numpy as np
 
 from specwatch_drivers.errors import IncompleteFileError, ReadError
-from specwatch_drivers.readers.runs import with_assumptions
+from specwatch_drivers.runs import with_assumptions
 from specwatch_drivers.spectra import Spectra
 from specwatch_drivers.tables.axes import HeadingAxis, is_axis
 from specwatch_drivers.tables.dialect import COMMA_SPACE, SPACES, looks_like_number
 from specwatch_drivers.tables.fields import NAME_KEYS, Described, Fields, apply_fields, key_of
-from specwatch_drivers.tables.remarks import Remarks
+from specwatch_drivers.tables.metadata import Metadata
 from specwatch_drivers.tables.table import Table
 from specwatch_drivers.vocabulary import names_x_axis, only_names_x_axis, x_unit_of, y_unit_of
 
@@ -32,20 +32,20 @@ def read_rows(table: Table, heading_row: int, axis: HeadingAxis, name: str) -> D
         if key_of(headings[at]) in ("sampleid", "label", *NAME_KEYS) and headings[at] in texts:
             raise ReadError(f"{table.place(rows[texts.index(headings[at])])} starts a second table with other headings")
     fields = Fields([(headings[at], texts) for at, texts in zip(others, cells, strict=True)], [*map(table.place, rows)])
-    remarks = Remarks.of([table.lines[row] for row in table.filled_rows(range(heading_row))], below)
+    metadata = Metadata.of([table.lines[row] for row in table.filled_rows(range(heading_row))], below)
     # Units may stand in the corner, or in a row of their own under the headings.
     corner = headings[0] if columns.start and only_names_x_axis(headings[0]) else ""
     unit_row = next(table.filled_rows(range(heading_row + 1, rows[0])), None)
     under = "" if unit_row is None else table.cells(unit_row)[columns.start]
-    x_units = axis.unit, x_unit_of(corner), x_unit_of(under), remarks.x_unit()
-    y_units = y_unit_of(corner), y_unit_of(under), remarks.y_unit(name)
+    x_units = axis.unit, x_unit_of(corner), x_unit_of(under), metadata.x_unit()
+    y_units = y_unit_of(corner), y_unit_of(under), metadata.y_unit(name)
     spectra = Spectra(
         x,
         y,
         next((unit for unit in x_units if unit != "unknown"), "unknown"),
         next((unit for unit in y_units if unit != "unknown"), "unknown"),
         names=tuple(cells[0]) if columns.start and all(cells[0]) else None,
-        origin=remarks.origin(len(rows), x.size, line_ended=False),
+        origin=metadata.origin(len(rows), x.size, line_ended=False),
     )
     spectra = with_assumptions(
         spectra, *(f"{line.strip(',; ')[:80]!r} under the table is taken for a note." for line in below[:5])

@@ -1,11 +1,11 @@
-"""The one reader for tables of spectra: it finds which way they lie, whoever wrote them."""
+"""Finding which way the spectra lie in a table, whoever wrote it."""
 
 from itertools import islice, pairwise
 
 import numpy as np
 
 from specwatch_drivers.errors import IncompleteFileError, NotASampleError, ReadError
-from specwatch_drivers.readers.runs import with_assumptions
+from specwatch_drivers.runs import with_assumptions
 from specwatch_drivers.spectra import Floats
 from specwatch_drivers.tables.axes import MIN_POINTS, HeadingAxis, heading_axis, is_axis, is_counter, is_even
 from specwatch_drivers.tables.dialect import looks_like_number, parse_number
@@ -19,7 +19,7 @@ from specwatch_drivers.vocabulary import names_x_axis
 
 _PROBED_ROWS = 64
 # Fewer ordered numbers than this are sample numbers or times, if the other direction has more.
-_SHORTEST_SPECTRUM = 16
+_MIN_SPECTRUM_POINTS = 16
 _RESULT_HEADINGS = (["sampleid", "description"], ["probenid", "beschreibung"])
 
 
@@ -46,17 +46,17 @@ def read_tables(tables: list[Table], name: str) -> list[Described]:
 
 def read_table(table: Table, name: str) -> Described:
     try:
-        return _read_as_it_lies(table, name)
+        return _read_unedited(table, name)
     except (IncompleteFileError, NotASampleError, ManifestError):
         raise
     except ReadError:
         if (tidied := with_x_first(table)) is None:
             raise
-    found = _read_as_it_lies(tidied.table, name)
+    found = _read_unedited(tidied.table, name)
     return Described([with_assumptions(run, *tidied.notes) for run in found.runs], found.fields)
 
 
-def _read_as_it_lies(table: Table, name: str) -> Described:
+def _read_unedited(table: Table, name: str) -> Described:
     start = first_row_of_numbers(table)
     heading = _find_heading(table, start)
     if heading and (start is None or _lies_in_rows(table, *heading, start)):
@@ -67,7 +67,7 @@ def _read_as_it_lies(table: Table, name: str) -> Described:
         raise ManifestError(listed)
     top = next(table.top_rows(), None)
     keys = [] if top is None else [key_of(cell) for cell in table.cells(top)]
-    if keys[:2] in _RESULT_HEADINGS and len(keys) < _SHORTEST_SPECTRUM and top != len(table.lines) - 1:
+    if keys[:2] in _RESULT_HEADINGS and len(keys) < _MIN_SPECTRUM_POINTS and top != len(table.lines) - 1:
         raise NotASampleError("the file is a table of results, with no spectra")
     raise NoSpectraError("no spectra were found: the file has no row or column of x values with numbers beside it")
 
@@ -85,7 +85,7 @@ def _find_heading(table: Table, start: int | None) -> tuple[int, HeadingAxis] | 
         if axis is None or 2 * len(axis.columns) < below:
             continue
         # Settings and titles can hold a few ordered numbers too, but no numbers stand under them.
-        if below >= MIN_POINTS or len(axis.columns) >= _SHORTEST_SPECTRUM or following is None:
+        if below >= MIN_POINTS or len(axis.columns) >= _MIN_SPECTRUM_POINTS or following is None:
             return row, axis
     return None
 
@@ -109,7 +109,7 @@ def _lies_in_rows(table: Table, heading_row: int, axis: HeadingAxis, start: int)
         return True
     if is_counter(axis.x) or is_even(down) != is_even(axis.x):
         return not is_counter(axis.x) and is_even(axis.x)
-    if min(down.size, axis.x.size) < _SHORTEST_SPECTRUM <= max(down.size, axis.x.size):
+    if min(down.size, axis.x.size) < _MIN_SPECTRUM_POINTS <= max(down.size, axis.x.size):
         return axis.x.size > down.size
     if names_x_axis(corner) or key_of(corner).startswith("time"):
         return False

@@ -14,8 +14,8 @@ from specwatch_drivers.spectra import Floats
 from specwatch_drivers.tables.dialect import COMMA_SPACE, SPACES, Dialect, find_dialect, parse_number, split
 
 _FILLER = ' \t,;|"\xa0'
-_VALUES_AT_ONCE = 200_000
-_LONGEST_BROKEN_CELL = 500
+_CHUNK_VALUES = 200_000
+_MAX_BROKEN_CELL_LENGTH = 500
 _FIXED_DECIMALS = re.compile(r"-?\d+[.,](\d+)")
 
 
@@ -60,9 +60,9 @@ class Table:
         """The values of a block, NaN where a cell is empty. No row may reach beyond `width` cells."""
         limits.require_within(len(rows) * len(columns), limits.VALUES, "values")
         values = np.empty((len(rows), len(columns)))
-        at_once = max(1, _VALUES_AT_ONCE // len(columns))
-        for start in range(0, len(rows), at_once):
-            part, out = rows[start : start + at_once], values[start : start + at_once]
+        chunk = max(1, _CHUNK_VALUES // len(columns))
+        for start in range(0, len(rows), chunk):
+            part, out = rows[start : start + chunk], values[start : start + chunk]
             unbroken = part[-1] - part[0] == len(part) - 1
             lines = self.lines[part[0] : part[-1] + 1] if unbroken else [self.lines[row] for row in part]
             try:
@@ -141,5 +141,5 @@ def _join_broken_cells(lines: list[str], separator: str) -> None:
         except csv.Error:
             continue
         # A stray quotation mark must not swallow whole rows.
-        if reader.line_num > 1 and max(map(len, cells)) <= _LONGEST_BROKEN_CELL:
+        if reader.line_num > 1 and max(map(len, cells)) <= _MAX_BROKEN_CELL_LENGTH:
             lines[row : row + reader.line_num] = [" ".join(following[: reader.line_num]), *[""] * (reader.line_num - 1)]

@@ -53,11 +53,5 @@ def with_x_first(table: Table) -> Tidied | None:
     above = [line.replace(table.dialect.separator, "\t") for line in table.lines[:heading_row]]
     lines = above + text.getvalue().split("\n")[:-1]
     notes = [f"Column {column + 1} holds no numbers and is left out." for column in words]
-    return Tidied(
-        replace(
-            table,
-            lines=[line if line != '""' else "" for line in lines],
-            dialect=replace(table.dialect, separator="\t"),
-        ),
-        notes,
-    )
+    lines = [line if line != '""' else "" for line in lines]
+    return Tidied(replace(table, lines=lines, dialect=replace(table.dialect, separator="\t")), notes)

@@ -25,7 +25,7 @@ def workbook_tables(data: Buffer) -> list[Table]:
     """The sheets that are not empty."""
     content = data[:]
     if content.startswith(b"PK"):
-        _require_modest(content)
+        _require_size_limits(content)
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheets = {
@@ -38,7 +38,7 @@ def workbook_tables(data: Buffer) -> list[Table]:
     return [_table(rows, name if len(filled) > 1 else None) for name, rows in filled.items()]
 
 
-def _require_modest(content: bytes) -> None:
+def _require_size_limits(content: bytes) -> None:
     try:
         archive = zipfile.ZipFile(io.BytesIO(content))
     except (zipfile.BadZipFile, NotImplementedError, ValueError):

@@ -73,8 +73,8 @@ def _block(run: Spectra, row: int, block_id: int | None) -> Iterator[str]:
     step = (x[-1] - x[0]) / max(x.size - 1, 1)
     if np.allclose(np.diff(x), step, rtol=1e-9, atol=0):
         yield from (f"##DELTAX={step}", "##XYDATA=(X++(Y..Y))")
-        at_once = max(1, (_LINE - 13) // (max(map(len, values)) + 1))
-        yield from (f"{x[at]:.10G} {' '.join(values[at : at + at_once])}" for at in range(0, x.size, at_once))
+        per_line = max(1, (_LINE - 13) // (max(map(len, values)) + 1))
+        yield from (f"{x[at]:.10G} {' '.join(values[at : at + per_line])}" for at in range(0, x.size, per_line))
     else:
         yield "##XYPOINTS=(XY..XY)"
         yield from (f"{at},{value}" for at, value in zip(x.tolist(), values, strict=True))

@@ -7,9 +7,9 @@ from itertools import zip_longest
 
 import numpy as np
 
+from specwatch_drivers.cells import as_text
 from specwatch_drivers.spectra import Floats, Spectra
 from specwatch_drivers.units import Y_SYMBOLS
-from specwatch_drivers.writers.cells import as_text
 
 
 def csv_bytes(runs: Sequence[Spectra]) -> bytes:

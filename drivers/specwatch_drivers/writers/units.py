@@ -7,7 +7,7 @@ import numpy as np
 from specwatch_drivers.averaging import average_repeats
 from specwatch_drivers.conversion import convert_x, convert_y
 from specwatch_drivers.errors import ConversionError
-from specwatch_drivers.readers.runs import with_assumptions
+from specwatch_drivers.runs import with_assumptions
 from specwatch_drivers.spectra import Spectra
 from specwatch_drivers.units import Y_SYMBOLS, XUnit, YUnit
 

@@ -21,10 +21,10 @@ from specwatch.verdicts.verdict import FileStamp, SampleVerdict
 from specwatch.watching.hints import is_inside
 from specwatch.web.batch.candidates import Candidate
 from specwatch.web.batch.lessons import MAX_SPECTRA_A_SAMPLE
+from specwatch_drivers.cells import as_text
 from specwatch_drivers.conversion import plan_conversion
 from specwatch_drivers.errors import SpecwatchError
 from specwatch_drivers.spectra import Floats, Integers
-from specwatch_drivers.writers.cells import as_text
 from specwatch_models.inference.spectrum_results import FOREIGN_DISTANCE
 from specwatch_models.model import Model
 from specwatch_models.predictors.quantifier import Quantifier

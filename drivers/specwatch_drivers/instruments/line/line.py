@@ -15,7 +15,7 @@ from specwatch_drivers.instruments.line.trace import Trace
 # A simulator puts this before its replies. Being on the line, it survives links and network bridges,
 # and a real instrument is never sent a question that it does not know.
 SIMULATOR_MARK = b"~simulated~"
-_LONGEST_RECORD = 256
+_MAX_RECORD_BYTES = 256
 
 
 class Line:
@@ -63,7 +63,7 @@ class Line:
         record = begun
         while (byte := self.receive(self.deadlines.reply, f"the rest of {awaited}" if record else awaited)) not in ends:
             record += byte
-            if len(record) > _LONGEST_RECORD or (time.monotonic() > deadline and not self._unread):
+            if len(record) > _MAX_RECORD_BYTES or (time.monotonic() > deadline and not self._unread):
                 raise GarbageError(record, awaited)
         return record
 

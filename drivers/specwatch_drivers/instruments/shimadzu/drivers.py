@@ -10,7 +10,7 @@ from specwatch_drivers.instruments.instrument import Arrived, BlankReading, Inst
 from specwatch_drivers.instruments.line.ports import LineSettings
 from specwatch_drivers.instruments.shimadzu.handshake import fetch, order
 from specwatch_drivers.instruments.shimadzu.modes import (
-    HIGHEST_ABSORBANCE,
+    MAX_ABSORBANCE,
     are_absorbance_and_percent,
     blank_is_absorbance,
 )
@@ -56,7 +56,7 @@ class _Shimadzu(Instrument):
             values = self._scan(sweep, arrived)
         else:
             values = self._scan_in_both_modes(sweep, arrived)
-        if values.max() > HIGHEST_ABSORBANCE:
+        if values.max() > MAX_ABSORBANCE:
             raise BlankError(
                 f"The scan reaches {values.max():g}, which is no absorbance. Prove the mode, with --blank."
             )

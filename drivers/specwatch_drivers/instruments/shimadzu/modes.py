@@ -8,7 +8,7 @@ from specwatch_drivers.spectra import Floats
 # A blank passes at least half the light, even where no baseline has been taken.
 _BLANK_ABSORBANCE = 0.3
 _BLANK_PERCENT = (50, 200)
-HIGHEST_ABSORBANCE = 5
+MAX_ABSORBANCE = 5
 
 
 def blank_is_absorbance(values: Floats) -> bool:
@@ -28,5 +28,5 @@ def blank_is_absorbance(values: Floats) -> bool:
 def are_absorbance_and_percent(absorbance: Floats, percent: Floats) -> bool:
     """Whether two scans of one sample obey %T = 100 × 10^-A, give or take noise and drift."""
     expected = 100 * 10.0 ** -absorbance.clip(-2, None)
-    agrees = (np.abs(expected - percent) <= 0.2 + 0.15 * expected) & (absorbance < HIGHEST_ABSORBANCE)
+    agrees = (np.abs(expected - percent) <= 0.2 + 0.15 * expected) & (absorbance < MAX_ABSORBANCE)
     return bool(agrees.mean() >= 0.9)

@@ -34,14 +34,14 @@ _DATES = (
 
 
 @dataclass(frozen=True)
-class Remarks:
+class Metadata:
     above: str
     below: str
     format: str
     settings: dict[str, str]
 
     @classmethod
-    def of(cls, above: list[str], below: list[str]) -> "Remarks":
+    def of(cls, above: list[str], below: list[str]) -> "Metadata":
         above, below = [line[:400] for line in above], [line[:400] for line in below[:1000]]
         text = "\n".join(above + below)
         name = next((name for name, pattern in _SIGNATURES if pattern.search(text)), PLAIN)
