@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from scipy.stats import linregress, multivariate_normal
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.linear_model import Ridge
-from specwatch_models.quantities.methods import ensemble
 
 from benchmarks.quantities import MAIN, public_set, splits
 from specwatch_models.regression.calibration import fit_method
 from specwatch_models.regression.intervals import half_width
+from specwatch_models.regression.methods import ensemble
 from specwatch_models.regression.methods.ridge_path import PENALTIES, paths_of_features, paths_of_kernels
 from specwatch_models.regression.metrics import measure_agreement, root_mean_square, suspect_rows
 from tests.models.regression.mixtures import mixtures, recipe
