@@ -32,11 +32,11 @@ from specwatch.judging.judge import Judgement, judge
 from specwatch.judging.settings import JudgingSettings
 from specwatch.ledger.alerts import acknowledge
 from specwatch.ledger.entries import make_entry
-from specwatch.ledger.findings import add_finding
+from specwatch.ledger.official_results import add_official_result
 from specwatch.ledger.store import Ledger, timestamp
 from specwatch.ledger.verdicts import add_verdict
-from specwatch.pages.verdict_page import render_verdict
 from specwatch.verdicts.evidence import Evidence
+from specwatch.verdicts.pages.verdict_page import render_verdict
 from specwatch_models.model import Model
 from specwatch_models.simulation.feed import map_bytes, simulate_map
 from specwatch_models.simulation.ingredients import BONE_MEAL
@@ -102,7 +102,7 @@ def fill_ledger(state: Path, model: Model, count: int) -> None:
                 ledger.append("alert", asdict(replace(alert, id=own["alert_id"], verdict_id=own["id"])))
             if detected and number % 200 == 0:
                 acknowledge(ledger, own["alert_id"], "supervisor")
-                add_finding(ledger, own["id"], "lot", "supervisor", "banned", BONE_MEAL)
+                add_official_result(ledger, own["id"], "lot", "supervisor", "banned", BONE_MEAL)
     ledger.close()
 
 

@@ -4,17 +4,30 @@ import ctypes
 import os
 import signal
 import socket
+import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 # Whether folder events tell when a writer closes its file.
 REPORTS_CLOSING = sys.platform == "linux"
 # Windows reports a file that another program has locked as forbidden.
 LOCKS_LOOK_FORBIDDEN = sys.platform == "win32"
+# Each child has a core to itself at most.
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+def start_child(*module_and_args: str, env: Mapping[str, str] = {}, **options: Any) -> "subprocess.Popen[Any]":
+    """Run one of our modules, by default with pipes and out of reach of the terminal's signals."""
+    inherited = {key: value for key, value in os.environ.items() if key != "NOTIFY_SOCKET"}
+    options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "start_new_session": True, **options}
+    # -P keeps the working folder, which may be a watched one, off the import path.
+    command = [sys.executable, "-P", "-m", *module_and_args]
+    return subprocess.Popen(command, env={**inherited, **_ONE_THREAD, **env}, **options)
 
 
 def notify_systemd(message: str) -> None:

@@ -13,7 +13,7 @@ from specwatch.verdicts.files import verdict_paths
 from specwatch.verdicts.verdict import Verdict
 
 
-def record(ledger, name, outcome="detected", *, post=None, root=None, replaces=None):
+def record(ledger, name, outcome="detected", *, router=None, root=None, replaces=None):
     """Gives the verdict's alert. With `root`, the export and its verdict files are written there too."""
     content = secrets.token_bytes(20)
     verdict = Verdict(
@@ -31,8 +31,8 @@ def record(ledger, name, outcome="detected", *, post=None, root=None, replaces=N
     entry.body["alert_id"] = alert.id
     with ledger.writing(durable=False):
         seq = add_verdict(ledger, entry)
-        if post and post.is_wanted(alert):
-            post.record(alert)
+        if router and router.is_wanted(alert):
+            router.record(alert)
         if root:
             files.register_folders(ledger, {"exports": root})
             files.remember_file(ledger, "exports", name, "", verdict.file.sha256, seq)
@@ -41,6 +41,6 @@ def record(ledger, name, outcome="detected", *, post=None, root=None, replaces=N
                 (root / name, *verdict_paths(root / name)), (content, entry.json, entry.page), strict=True
             ):
                 path.write_bytes(data)
-    if post:
-        post.wake()
+    if router:
+        router.wake()
     return alert

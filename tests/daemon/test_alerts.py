@@ -8,8 +8,8 @@ import pytest
 
 from specwatch.alerts.channel import Channel
 from specwatch.alerts.health import Health
-from specwatch.alerts.post import Post
-from specwatch.alerts.signs_of_life import Heartbeat, send_summary_if_due
+from specwatch.alerts.heartbeat import Heartbeat, send_summary_if_due
+from specwatch.alerts.router import AlertRouter
 from specwatch.config.alerting import AlertSettings, Recipient
 from specwatch.ledger.alerts import acknowledge, deliveries_of, open_alerts, undelivered
 from specwatch.ledger.store import Ledger
@@ -37,27 +37,27 @@ def second():
 
 
 @pytest.fixture
-def open_post(ledger):
+def open_router(ledger):
     """Each call is like a restart of the daemon."""
-    posts = []
+    routers = []
 
     def close():
-        for courier in posts.pop().couriers() if posts else ():
-            courier.stop()
-            courier.join()
+        for worker in routers.pop().workers() if routers else ():
+            worker.stop()
+            worker.join()
 
     def start(recipients, **settings):
         close()
-        post = Post(ledger)
-        post.health = Health(ledger, post)
+        router = AlertRouter(ledger)
+        router.health = Health(ledger, router)
         keys = {name: {"url": one} if isinstance(one, str) else one for name, one in recipients.items()}
         channels = [Channel(Recipient(name=name, **one)) for name, one in keys.items()]
-        post.configure(
-            channels, AlertSettings(**settings), lambda name, why: post.health.report("recipient", name, why)
+        router.configure(
+            channels, AlertSettings(**settings), lambda name, why: router.health.report("recipient", name, why)
         )
-        post.hand_over_orphans()
-        posts.append(post)
-        return post
+        router.hand_over_orphans()
+        routers.append(router)
+        return router
 
     yield start
     close()
@@ -67,14 +67,14 @@ def all_delivered(ledger):
     wait_for(lambda: not undelivered(ledger), "empty outboxes")
 
 
-def test_a_dead_recipient_delays_nobody_and_is_served_after_a_restart(ledger, open_post, first, second):
+def test_a_dead_recipient_delays_nobody_and_is_served_after_a_restart(ledger, open_router, first, second):
     recipients = {"dead": f"{first.url}?optional=yes", "alive": second.url}
     first.status_for = lambda message: 500
-    post = open_post(recipients, grace_seconds=0.1)
-    alert = record(ledger, "a.fsm", post=post)
+    router = open_router(recipients, grace_seconds=0.1)
+    alert = record(ledger, "a.fsm", router=router)
     wait_for(lambda: second.titled("DETECTED") and second.titled("Trouble with recipient dead"))
     assert undelivered(ledger)["dead"] == 1
-    post = open_post(recipients)
+    router = open_router(recipients)
     first.status_for = lambda message: 200
     wait_for(lambda: second.titled("In order again: recipient dead"))
     all_delivered(ledger)
@@ -82,107 +82,109 @@ def test_a_dead_recipient_delays_nobody_and_is_served_after_a_restart(ledger, op
     assert [delivery.recipient for delivery in deliveries_of(ledger, alert.id)] == ["alive", "dead"]
 
 
-def test_a_recipient_that_hangs_delays_nobody(ledger, open_post, first, second):
+def test_a_recipient_that_hangs_delays_nobody(ledger, open_router, first, second):
     released = threading.Event()
     first.status_for = lambda message: released.wait() and 200
-    post = open_post({"hanging": f"{first.url}?rto=600", "alive": second.url})
+    router = open_router({"hanging": f"{first.url}?rto=600", "alive": second.url})
     for number in range(3):
-        record(ledger, f"{number}.fsm", post=post)
+        record(ledger, f"{number}.fsm", router=router)
     wait_for(lambda: len(second.messages) == 3)
     released.set()
     wait_for(lambda: len(first.messages) == 3)
 
 
-def test_one_refused_message_does_not_block_the_others(ledger, open_post, first):
+def test_one_refused_message_does_not_block_the_others(ledger, open_router, first):
     first.status_for = lambda message: 400 if "poison" in message.title else 200
-    post = open_post({"only": first.url})
+    router = open_router({"only": first.url})
     for name, outcome in ("poison.fsm", "detected"), ("b.fsm", "detected"), ("c.fsm", "repeat"):
-        record(ledger, name, outcome, post=post)
+        record(ledger, name, outcome, router=router)
     wait_for(lambda: len(first.messages) == 2)
     wait_for(lambda: undelivered(ledger) == {"only": 1})
 
 
-def test_a_mail_server_that_refuses_attachments_still_gets_the_alert(ledger, open_post):
+def test_a_mail_server_that_refuses_attachments_still_gets_the_alert(ledger, open_router):
     with SmtpReceiver() as mail:
         mail.refuses_attachments = True
-        alert = record(ledger, "a.fsm", post=open_post({"mail": mail.url}))
+        alert = record(ledger, "a.fsm", router=open_router({"mail": mail.url}))
         all_delivered(ledger)
     assert [message.alert_id for message in mail.messages] == [alert.id]
 
 
-def test_a_name_stays_text_in_html_mail(ledger, open_post):
+def test_a_name_stays_text_in_html_mail(ledger, open_router):
     with SmtpReceiver() as mail:
-        record(ledger, "<img src=x>.fsm", post=open_post({"mail": f"{mail.url}&format=html"}))
+        record(ledger, "<img src=x>.fsm", router=open_router({"mail": f"{mail.url}&format=html"}))
         all_delivered(ledger)
     assert "&lt;img" in mail.messages[0].body
     assert "<img" not in mail.messages[0].body
 
 
-def test_recipients_choose_outcomes(ledger, open_post, first, second):
-    post = open_post({"usual": first.url, "lims": {"url": second.url, "outcomes": ["Not detected"], "health": False}})
+def test_recipients_choose_outcomes(ledger, open_router, first, second):
+    router = open_router(
+        {"usual": first.url, "lims": {"url": second.url, "outcomes": ["Not detected"], "health": False}}
+    )
     for outcome in ("detected", "out_of_spec", "repeat", "inconclusive", "unreadable", "not_detected", "measured"):
-        record(ledger, f"{outcome}.fsm", outcome, post=post)
-    post.health.report("folder", "exports", "It is lost.")
+        record(ledger, f"{outcome}.fsm", outcome, router=router)
+    router.health.report("folder", "exports", "It is lost.")
     all_delivered(ledger)
     assert (len(first.messages), len(first.titled("Trouble")), first.titled("Not detected")) == (6, 1, [])
     assert second.messages == second.titled("Not detected") != []
 
 
-def test_reminders_and_escalation_go_on_until_acknowledged(ledger, open_post, first, second):
+def test_reminders_and_escalation_go_on_until_acknowledged(ledger, open_router, first, second):
     recipients = {"supervisor": first.url, "manager": {"url": second.url, "escalation": True}}
-    post = open_post(recipients, remind_minutes=1e-6)
-    alert = record(ledger, "a.fsm", post=post)
-    wait_for(lambda: post.remind() or len(first.titled("Reminder: DETECTED")) >= 2)
+    router = open_router(recipients, remind_minutes=1e-6)
+    alert = record(ledger, "a.fsm", router=router)
+    wait_for(lambda: router.remind() or len(first.titled("Reminder: DETECTED")) >= 2)
     assert second.messages == []
-    post = open_post(recipients, remind_minutes=1e-6, escalate_minutes=1e-6)
-    wait_for(lambda: post.remind() or second.titled("Reminder"))
+    router = open_router(recipients, remind_minutes=1e-6, escalate_minutes=1e-6)
+    wait_for(lambda: router.remind() or second.titled("Reminder"))
     assert [message.alert_id for message in second.titled("Not acknowledged")] == [alert.id]
     row = acknowledge(ledger, alert.id.upper(), " supervisor ", "Batch held.")
     assert (row.acknowledged_by, row.comment, open_alerts(ledger)) == ("supervisor", "Batch held.", [])
-    post.remind()
+    router.remind()
     assert undelivered(ledger) == {}
     with pytest.raises(SpecwatchError, match="was acknowledged by supervisor"):
         acknowledge(ledger, alert.id, "someone else")
 
 
-def test_a_flood_becomes_a_digest_that_a_detection_does_not_wait_for(ledger, open_post, first):
-    post = open_post({"only": first.url}, digest_after=3, digest_minutes=600)
+def test_a_flood_becomes_a_digest_that_a_detection_does_not_wait_for(ledger, open_router, first):
+    router = open_router({"only": first.url}, digest_after=3, digest_minutes=600)
     with ledger.writing():
         for number in range(30):
-            record(ledger, f"{number}.fsm", "unreadable", post=post)
-    record(ledger, "grave.fsm", post=post)
+            record(ledger, f"{number}.fsm", "unreadable", router=router)
+    record(ledger, "grave.fsm", router=router)
     wait_for(lambda: first.messages)
     assert "DETECTED" in first.messages[0].title
-    open_post({"only": first.url}, digest_after=3, digest_minutes=0.001)
+    open_router({"only": first.url}, digest_after=3, digest_minutes=0.001)
     all_delivered(ledger)
     [digest] = first.messages[1:]
     assert "30 notices: 30 unreadable" in digest.title
     assert len(digest.body.splitlines()) == 30
 
 
-def test_an_alarm_outlives_its_recipient_and_waits_for_the_first_one(ledger, open_post, first, second):
-    alerts = [record(ledger, "nobody.fsm", post=open_post({}))]
+def test_an_alarm_outlives_its_recipient_and_waits_for_the_first_one(ledger, open_router, first, second):
+    alerts = [record(ledger, "nobody.fsm", router=open_router({}))]
     first.stop()
-    alerts.append(record(ledger, "removed.fsm", post=open_post({"removed": first.url})))
-    open_post({"new": second.url})
+    alerts.append(record(ledger, "removed.fsm", router=open_router({"removed": first.url})))
+    open_router({"new": second.url})
     all_delivered(ledger)
     assert sorted(message.alert_id for message in second.messages) == sorted(alert.id for alert in alerts)
 
 
-def test_the_summary_comes_once_a_day(ledger, open_post, first):
-    post, settings = open_post({"only": first.url}), AlertSettings(daily_summary="7:00")
+def test_the_summary_comes_once_a_day(ledger, open_router, first):
+    router, settings = open_router({"only": first.url}), AlertSettings(daily_summary="7:00")
     start = datetime.now().astimezone().replace(hour=12) - timedelta(days=1)
     record(ledger, "a.fsm", "not_detected")
     for hours in (0, 5, 17, 21, 22, 30):
-        send_summary_if_due(ledger, post, post.health, settings, start + timedelta(hours=hours))
+        send_summary_if_due(ledger, router, router.health, settings, start + timedelta(hours=hours))
     all_delivered(ledger)
     [summary] = first.messages
     assert "not_detected: 1" in summary.body
     assert ledger.value("SELECT hash FROM records WHERE seq = 1") in summary.body
 
 
-def test_the_heartbeat_falls_silent_while_files_could_be_missed(open_post, first):
-    health, working = open_post({}).health, [True]
+def test_the_heartbeat_falls_silent_while_files_could_be_missed(open_router, first):
+    health, working = open_router({}).health, [True]
     heartbeat = Heartbeat(f"http://127.0.0.1:{first.port}/alive", 1, health, lambda: working[0])
     heartbeat.turn()
     health.report("folder", "exports", "It is lost.")

@@ -13,8 +13,7 @@ from typer.testing import CliRunner
 
 from specwatch.cli import app
 from specwatch.config.loading import ConfigError, load_configuration
-from specwatch.config.patterns import sample_in
-from specwatch.service.grouping import sample_of
+from specwatch.judging.file_sets import sample_in
 
 FOLDER = '[[folder]]\npath = "Prüfung"\nmodel = "feed.model"\n'
 SYSTEMD = Path(__file__).parents[2] / "systemd"
@@ -98,7 +97,7 @@ def test_only_files_of_one_name_place_and_format_are_one_sample(tmp_path):
         ["a.fsm", "a_map2.fsm"],
         ["a1.fsm"],
     ]
-    keys = [{sample_of(path, folder, is_control=False) for path in paths} for paths in samples]
+    keys = [{folder.sample_of(path, is_control=False) for path in paths} for paths in samples]
     assert [len(found) for found in keys] == [1] * len(samples)
     assert len(set().union(*keys)) == len(samples)
 

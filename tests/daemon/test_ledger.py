@@ -12,16 +12,16 @@ import pytest
 from typer.testing import CliRunner
 
 from specwatch.alerts.health import Health
-from specwatch.alerts.post import Post
+from specwatch.alerts.router import AlertRouter
 from specwatch.cli import app
 from specwatch.config.folder import FolderConfig
 from specwatch.ledger.files import update_file
-from specwatch.ledger.findings import add_finding, findings_of
 from specwatch.ledger.models import keep_model
+from specwatch.ledger.official_results import add_official_result, official_results_of
 from specwatch.ledger.store import Ledger, LedgerError
 from specwatch.ledger.verdicts import Search, search_verdicts, stored_verdict
-from specwatch.pages.verdict_page import render_verdict
-from specwatch.watching.writer import Writer
+from specwatch.service.writer import Writer
+from specwatch.verdicts.pages.verdict_page import render_verdict
 from tests.daemon.recorded import record
 
 
@@ -35,8 +35,8 @@ def root(tmp_path):
 def ledger(tmp_path, root):
     (tmp_path / "state").mkdir()
     ledger = Ledger(tmp_path / "state", create=True)
-    post = Post(ledger)
-    ledger.alert = record(ledger, "Größe.fsm", post=post, root=root)  # records 1 and 2
+    router = AlertRouter(ledger)
+    ledger.alert = record(ledger, "Größe.fsm", router=router, root=root)  # records 1 and 2
     cut = record(ledger, "b.fsm", "unreadable", root=root)
     record(ledger, "b.fsm", "not_detected", root=root, replaces=cut.verdict_id)
     keep_model(ledger, "exports", "feed.model", tmp_path / "feed.model", b"a model")
@@ -123,9 +123,12 @@ def test_status_lists_an_alert_until_it_is_acknowledged(ledger):
     assert ledger.alert.id in before
     assert run(ledger, "ack", ledger.alert.id, "--by", "supervisor", "--comment", "=held").exit_code == 0
     assert json.loads(run(ledger, "status", "--json").stdout)["open_alerts"] == []
-    add_finding(ledger, ledger.alert.verdict_id, "Größe", "supervisor", "undecided")
-    add_finding(ledger, ledger.alert.verdict_id, "Größe", "supervisor", "banned", "bone", 0.5)
-    assert [finding.result for finding in findings_of(ledger, ledger.alert.verdict_id)] == ["undecided", "banned"]
+    add_official_result(ledger, ledger.alert.verdict_id, "Größe", "supervisor", "undecided")
+    add_official_result(ledger, ledger.alert.verdict_id, "Größe", "supervisor", "banned", "bone", 0.5)
+    assert [finding.result for finding in official_results_of(ledger, ledger.alert.verdict_id)] == [
+        "undecided",
+        "banned",
+    ]
     [row] = csv.DictReader(io.StringIO(run(ledger, "export", "--outcome", "Detected").stdout))
     assert (row["sample_id"], row["acknowledged_by"], row["comment"]) == ("Größe", "supervisor", "'=held")
     assert row["official_result"] == "banned"
@@ -178,7 +181,9 @@ def test_a_verdict_replaces_the_old_files_even_if_its_export_has_just_gone(ledge
         path.write_bytes(data)
     update_file(ledger, "exports", "b.fsm", written=False)
     (root / "b.fsm").unlink()
-    Writer(FolderConfig(path=root, model="feed.model"), ledger, Health(ledger, Post(ledger)), lambda: True).turn()
+    Writer(
+        FolderConfig(path=root, model="feed.model"), ledger, Health(ledger, AlertRouter(ledger)), lambda: True
+    ).turn()
     assert json.loads((root / "b.fsm.verdict.json").read_bytes())["outcome"] == "detected"
     assert faults(ledger) == ""
 
@@ -187,7 +192,7 @@ def test_a_ledger_of_format_1_opens_verifies_and_takes_more(tmp_path):
     with closing(sqlite3.connect(tmp_path / "ledger.sqlite3")) as database:
         database.executescript(Path(__file__).with_name("ledger_format_1.sql").read_text(encoding="utf-8"))
     ledger = Ledger(tmp_path, create=True)
-    record(ledger, "new.fsm", post=Post(ledger))
+    record(ledger, "new.fsm", router=AlertRouter(ledger))
     # The copy of its model is not kept here.
     [fault] = faults(ledger, "--no-files").splitlines()
     assert "stored copy of feed.model" in fault

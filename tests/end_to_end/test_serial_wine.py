@@ -5,7 +5,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from specwatch.acquisition.practice import holder_contents
+from specwatch.acquisition.simulated_wines import holder_contents
 from specwatch_drivers.instruments.simulators.terminal import SIMULATORS, on_a_port
 from specwatch_models.library.loading import load_library
 from specwatch_models.recipes.loading import load_recipe

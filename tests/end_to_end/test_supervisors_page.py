@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from specwatch.ledger.alerts import alert_of_verdict
-from specwatch.ledger.findings import findings_of
+from specwatch.ledger.official_results import official_results_of
 from tests.end_to_end.lab import BANNED, BANNED_MAP, CLEAN, troubles
 from tests.end_to_end.receivers import HttpReceiver
 from tests.end_to_end.running import RunningDaemon, wait_for
@@ -120,7 +120,7 @@ def test_a_supervisor_sees_an_alert_and_ends_its_reminders_by_keyboard(daemon, p
         tab_to(phone, phone.get_by_label(field, exact=True))
         phone.keyboard.type(text)
     expect(phone.locator("#official")).to_contain_text("Holds Meat and bone meal")
-    assert [(one.who, one.comment) for one in findings_of(daemon.ledger, verdict_id)] == [("supervisor", "PCR")]
+    assert [(one.who, one.comment) for one in official_results_of(daemon.ledger, verdict_id)] == [("supervisor", "PCR")]
 
 
 def test_every_page_fits_a_phone_and_labels_its_fields(daemon, phone):

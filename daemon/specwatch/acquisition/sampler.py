@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from specwatch.acquisition.settings import InstrumentConfig
+from specwatch.config.instrument import InstrumentConfig
 from specwatch.loops import Loop
 from specwatch_drivers.atomic import write_atomically
 from specwatch_drivers.errors import SpecwatchError

@@ -6,23 +6,23 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from specwatch.alerts.messages import one_line, own_alert
-from specwatch.alerts.post import Post
-from specwatch.ledger.alerts import Alert
-from specwatch.ledger.status import Part, health_of_parts
+from specwatch.alerts.router import AlertRouter
+from specwatch.ledger.alerts import Alert, Topic
+from specwatch.ledger.status import Part, PartKind, forget_part, health_of_parts, save_part
 from specwatch.ledger.store import Ledger, LedgerError, local_time, timestamp
 
 log = logging.getLogger(__name__)
 
 
 class Health:
-    def __init__(self, ledger: Ledger, post: Post) -> None:
-        self._ledger, self._post = ledger, post
+    def __init__(self, ledger: Ledger, router: AlertRouter) -> None:
+        self._ledger, self._router = ledger, router
         # Read from the ledger, so that a restart does not report the same trouble again.
         self._parts = {(part.kind, part.name): part for part in health_of_parts(ledger)}
         self._unrecorded: list[tuple[Part, Alert | None]] = []
         self._lock = threading.RLock()
 
-    def report(self, kind: str, name: str, problem: str | None, *, alert: bool = True) -> None:
+    def report(self, kind: PartKind, name: str, problem: str | None, *, alert: bool = True) -> None:
         """Say that a part has a problem, given as a sentence, or with None that it works. Safe from any thread.
 
         Never call it inside a ledger transaction.
@@ -39,15 +39,15 @@ class Health:
             if problem and alert:
                 log.error("Trouble with %s %s: %s", kind, name, problem)
             if changed and problem:
-                notice = own_alert("trouble", f"Trouble with {kind} {name}", problem)
+                notice = own_alert(Topic.TROUBLE, f"Trouble with {kind} {name}", problem)
             elif changed and before:
                 log.info("In order again: %s %s", kind, name)
                 text = f"The trouble that began at {local_time(before.since)} is over. It was: {before.problem}"
-                notice = own_alert("recovery", f"In order again: {kind} {name}", text)
+                notice = own_alert(Topic.RECOVERY, f"In order again: {kind} {name}", text)
             self._unrecorded.append((part, notice if alert else None))
             self.record()
             if self._unrecorded and notice and alert:
-                self._post.send_unrecorded(notice, but=_spared(part))
+                self._router.send_unrecorded(notice, but=_spared(part))
 
     def record(self) -> None:
         """Write down the changes that the ledger does not have yet, if it can be written."""
@@ -56,20 +56,19 @@ class Health:
                 return
             with self._ledger.writing():
                 for part, notice in self._unrecorded:
-                    row = (part.kind, part.name, part.problem, part.since)
-                    self._ledger.change("INSERT OR REPLACE INTO health VALUES (?, ?, ?, ?)", row)
+                    save_part(self._ledger, part)
                     if notice:
-                        self._post.record(notice, but=_spared(part))
+                        self._router.record(notice, but=_spared(part))
             self._unrecorded.clear()
-            self._post.wake()
+            self._router.wake()
 
-    def keep_only(self, kind: str, names: Collection[str]) -> None:
+    def keep_only(self, kind: PartKind, names: Collection[str]) -> None:
         """Forget the parts of a kind that are no longer configured, and list the new ones as working."""
         with self._lock:
             for key in [key for key in self._parts if key[0] == kind and key[1] not in names]:
                 del self._parts[key]
                 with suppress(LedgerError):
-                    self._ledger.change("DELETE FROM health WHERE kind = ? AND name = ?", key)
+                    forget_part(self._ledger, *key)
             for name in names:
                 if (kind, name) not in self._parts:
                     self.report(kind, name, None)
@@ -81,4 +80,4 @@ class Health:
 
 def _spared(part: Part) -> str | None:
     """A recipient is not told of its own failing."""
-    return part.name if part.kind == "recipient" else None
+    return part.name if part.kind == PartKind.RECIPIENT else None

@@ -5,7 +5,7 @@ import secrets
 from collections import Counter
 from collections.abc import Sequence
 
-from specwatch.ledger.alerts import Alert
+from specwatch.ledger.alerts import Alert, Reason, Topic
 from specwatch.ledger.store import local_time, timestamp
 from specwatch.verdicts.outcomes import ALARMING, OUTCOMES
 from specwatch.verdicts.verdict import SampleVerdict, Verdict
@@ -65,27 +65,31 @@ def verdict_alert(verdict: Verdict, folder: str, path: str) -> Alert:
     )
 
 
-def own_alert(topic: str, title: str, text: str) -> Alert:
+def own_alert(topic: Topic, title: str, text: str) -> Alert:
     """A report of the daemon on itself."""
     return Alert(secrets.token_hex(6), topic, one_line(title)[:200], "\n".join(map(one_line, text.splitlines())))
 
 
-def wording(alert: Alert, reason: str) -> tuple[str, str]:
+def wording(alert: Alert, reason: Reason) -> tuple[str, str]:
     """The title and body of one message."""
-    opening = {"reminder": "Reminder: ", "escalation": "Not acknowledged: "}.get(reason, "")
     body = f"{alert.text}\nAlert id: {alert.id}"
     if alert.needs_ack:
         body += f"\nAcknowledge it on the supervisor's page, or with: specwatch ack {alert.id}"
-    return f"[specwatch] {opening}{alert.title} [{alert.id}]", body
+    return f"[specwatch] {_subject(alert, reason)}", body
 
 
-def digest_wording(messages: Sequence[tuple[Alert, str]]) -> tuple[str, str]:
+def _subject(alert: Alert, reason: Reason) -> str:
+    opening = {Reason.REMINDER: "Reminder: ", Reason.ESCALATION: "Not acknowledged: "}.get(reason, "")
+    return f"{opening}{alert.title} [{alert.id}]"
+
+
+def digest_wording(messages: Sequence[tuple[Alert, Reason]]) -> tuple[str, str]:
     """One message for many, each given with its reason."""
-    kinds = Counter(alert.topic if reason == "alert" else "reminder" for alert, reason in messages)
+    kinds = Counter(alert.topic if reason == Reason.ALERT else Reason.REMINDER for alert, reason in messages)
     counts = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common())
     # What a cut list must not hide comes first.
     ordered = sorted(messages, key=lambda message: (not message[0].needs_ack, message[0].topic in OUTCOMES))
-    lines = [wording(*message)[0].removeprefix("[specwatch] ") for message in ordered[:_MAX_DIGEST_LINES]]
+    lines = [_subject(*message) for message in ordered[:_MAX_DIGEST_LINES]]
     if len(messages) > len(lines):
         lines.append(f"and {len(messages) - len(lines)} more, which `specwatch export` lists")
     return f"[specwatch] {len(messages)} notices: {counts}", "\n".join(lines)

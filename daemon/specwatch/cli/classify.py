@@ -1,14 +1,16 @@
 """The classify command."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from specwatch.cli.console import show, show_error, show_note
 from specwatch.cli.options import JsonOption, XUnitOption, YUnitOption
+from specwatch.judging.file_sets import Together, file_sets
 from specwatch.verdicts.outcomes import ALARMING, UNSETTLED
-from specwatch_drivers.names import repeat_set_name, why_no_sample
+from specwatch.verdicts.summary import SIMULATED
+from specwatch_drivers.names import why_no_sample
 
 if TYPE_CHECKING:
     from specwatch.verdicts.evidence import Evidence
@@ -23,7 +25,7 @@ def classify(
     model: Annotated[Path, typer.Option("--model", help="A model from `specwatch train`.")],
     write: Annotated[bool, typer.Option("--write", help="Write the verdict files beside each export.")] = False,
     together: Annotated[
-        Literal["repeats", "maps"] | None,
+        Together | None,
         typer.Option(help="All the files are one sample: repeats to average, or maps to add up."),
     ] = None,
     x_unit: XUnitOption = None,
@@ -70,7 +72,7 @@ def classify(
     outcomes, failed = set(), False
     for paths in _sets(files, all_together=together is not None):
         try:
-            judgement = judge_files(paths, loaded, settings, together or "repeats")
+            judgement = judge_files(paths, loaded, settings, together or Together.REPLICATES)
             for verdict in judgement.verdicts:
                 outcomes.add(verdict.outcome)
                 _print(verdict, as_json)
@@ -86,16 +88,13 @@ def classify(
 
 
 def _sets(files: list[Path], *, all_together: bool) -> list[list[Path]]:
-    """The files that are samples, with each measurement's repeats side by side."""
-    sets: dict[object, list[Path]] = {}
+    samples = []
     for path in dict.fromkeys(files):
         if reason := why_no_sample(path.name):
             show_note(f"Skipped {path.name}: {reason}.")
-            continue
-        set_name = repeat_set_name(path.name)
-        key = None if all_together else (path.parent, set_name, path.suffix.lower()) if set_name else path
-        sets.setdefault(key, []).append(path)
-    return list(sets.values())
+        else:
+            samples.append(path)
+    return [samples] if all_together and samples else file_sets(samples)
 
 
 def _print(verdict: "Verdict", as_json: bool) -> None:
@@ -107,14 +106,14 @@ def _print(verdict: "Verdict", as_json: bool) -> None:
         show(f"  {verdict.summary}")
     else:
         for sample in verdict.samples:
-            show(f"  {sample.outcome}: {'[simulated] ' if verdict.simulated else ''}{sample.summary}")
+            show(f"  {sample.outcome}: {SIMULATED if verdict.simulated else ''}{sample.summary}")
     for note in (*verdict.warnings, *verdict.assumptions):
         show(f"  Note: {note}")
 
 
 def _write(path: Path, verdict: "Verdict", evidence: "Evidence") -> None:
-    from specwatch.pages.verdict_page import render_verdict
     from specwatch.verdicts.files import verdict_json, verdict_paths
+    from specwatch.verdicts.pages.verdict_page import render_verdict
     from specwatch_drivers.atomic import write_atomically
 
     json_path, page_path = verdict_paths(path)

@@ -66,7 +66,7 @@ def status(config: ConfigOption = None, state: StateOption = None, as_json: Json
     from specwatch.ledger.alerts import open_alerts
     from specwatch.ledger.files import folder_paths
     from specwatch.ledger.models import current_models
-    from specwatch.ledger.status import read_status
+    from specwatch.ledger.status import PartKind, read_status
     from specwatch.ledger.store import local_time
     from specwatch.ledger.verdicts import count_outcomes
 
@@ -94,11 +94,11 @@ def status(config: ConfigOption = None, state: StateOption = None, as_json: Json
         show(f"  {name}: {path}, with {models[name].name} ({models[name].sha256[:12]}){waiting}")
     if now.unwritten:
         show(f"  Verdicts not yet written beside their exports: {now.unwritten}")
-    for kind in ("instrument", "recipient"):
+    for kind in (PartKind.INSTRUMENT, PartKind.RECIPIENT):
         if parts := [part for part in now.parts if part.kind == kind]:
             show(f"\n{kind.capitalize()}s:")
             for part in parts:
-                waiting = f"; {now.undelivered.get(part.name, 0)} undelivered" if kind == "recipient" else ""
+                waiting = f"; {now.undelivered.get(part.name, 0)} undelivered" if kind == PartKind.RECIPIENT else ""
                 show(f"  {part.name}: {'FAILING' if part.problem else 'no trouble'}{waiting}")
     listed = ", ".join(f"{counts[outcome]} {outcome}" for outcome in OUTCOMES if outcome in counts)
     return show(f"\nVerdicts: {listed or 'none yet'}")

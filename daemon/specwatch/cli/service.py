@@ -67,7 +67,7 @@ def run(
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from specwatch.config.configuration import default_state
     from specwatch.config.loading import load_configuration, parse_configuration
-    from specwatch.service.daemon import run_daemon
+    from specwatch.service.daemon import open_daemon
     from specwatch.service.logs import start_logging
     from specwatch.service.plan import check_configuration
 
@@ -89,7 +89,9 @@ def run(
         show("The configuration is in order.")
         return
     start_logging()
-    run_daemon(load, config and config.absolute())
+    with open_daemon(load, config and config.absolute()) as daemon:
+        on_signals(stop=daemon.stop, reload=daemon.reload)
+        daemon.run()
 
 
 def recipients_of(urls: list[str]) -> list[dict[str, str]]:

@@ -30,7 +30,7 @@ def simulate(
     """Start a simulated instrument, to try `acquire`. Prints the port of its pseudo-terminal."""
     import time
 
-    from specwatch.acquisition.practice import holder_contents, write_wine_library
+    from specwatch.acquisition.simulated_wines import holder_contents, write_wine_library
     from specwatch.system import on_signals
     from specwatch_drivers.instruments.simulators.terminal import SIMULATORS, on_a_port
 

@@ -146,9 +146,8 @@ def _load_for(
     model: "Model", path: Path, label: str, x_unit: XUnit | None, y_unit: YUnit | None, progress: "Progress"
 ) -> "Library":
     from specwatch_models.library.loading import load_library
-    from specwatch_models.predictors.quantifier import Quantifier
 
-    target = model.predictor.heading if isinstance(model.predictor, Quantifier) else None
+    target = model.predictor.heading
     return load_library(
         path,
         label=label if target is None else None,
@@ -161,6 +160,7 @@ def _load_for(
 
 
 def deliver(training: "Training", output: Path, as_json: bool, *, with_recipe: bool) -> None:
+    from specwatch_models.model import ModelKind
     from specwatch_models.recipes.loading import recipe_toml
 
     model = training.save(output)
@@ -169,7 +169,7 @@ def deliver(training: "Training", output: Path, as_json: bool, *, with_recipe: b
     _publish(model, training.assessment, output.with_name(f"{output.name}.report.html"), as_json)
     if not as_json:
         show(f"Model:  {output} ({model.kind}{', simulated' if model.simulated else ''})")
-        if model.kind == "identification":
+        if model.kind == ModelKind.IDENTIFICATION:
             show("It names classes and bans none. To screen for banned classes, train with --banned.")
 
 

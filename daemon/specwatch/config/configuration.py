@@ -10,11 +10,11 @@ from typing import Self
 from platformdirs import user_state_path
 from pydantic import Field, model_validator
 
-from specwatch.acquisition.settings import InstrumentConfig, check_instruments
 from specwatch.config.alerting import AlertSettings, Recipient
 from specwatch.config.folder import FolderConfig
+from specwatch.config.instrument import InstrumentConfig, check_instruments
 from specwatch.config.section import ConfigPath, Duration, Section
-from specwatch.web.settings import WebSettings
+from specwatch.config.web import WebSettings
 
 
 class Limits(Section):

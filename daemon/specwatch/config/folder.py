@@ -5,8 +5,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
-from specwatch.config.patterns import check_pattern
 from specwatch.config.section import ConfigPath, Duration, Name, OneOrMore, OutcomeName, Section, beside_configuration
+from specwatch.judging.file_sets import SampleKey, check_pattern, sample_key
 from specwatch.judging.settings import JudgingSettings
 from specwatch_drivers.names import storable
 
@@ -14,8 +14,8 @@ Pattern = Annotated[str, AfterValidator(check_pattern)]
 MAX_FILES_OF_A_SAMPLE = 100
 
 
-class Repeats(Section):
-    """Repeats of one measurement in several files. Without a pattern, UV WinLab's Cycle names are meant."""
+class Replicates(Section):
+    """Replicates of one measurement in several files. Without a pattern, UV WinLab's Cycle names are meant."""
 
     pattern: Pattern | None = None
     count: int | None = Field(default=None, ge=2, le=MAX_FILES_OF_A_SAMPLE)
@@ -63,7 +63,7 @@ class FolderConfig(JudgingSettings):
     placeholder_minutes: Duration = 15
     scan_seconds: Duration = 30
     events: bool = True
-    repeats: Repeats = Field(default_factory=Repeats)
+    repeats: Replicates = Field(default_factory=Replicates)
     maps: Maps | None = None
     control: Control | None = None
 
@@ -87,3 +87,7 @@ class FolderConfig(JudgingSettings):
 
     def judging(self) -> JudgingSettings:
         return JudgingSettings(**{key: getattr(self, key) for key in JudgingSettings.model_fields})
+
+    def sample_of(self, path: str, *, is_control: bool) -> SampleKey | None:
+        # Each map of a control sample is a check of its own.
+        return sample_key(path, self.repeats.pattern, self.maps.pattern if self.maps and not is_control else None)

@@ -1,0 +1,1 @@
+"""The whole job on a simulated lab, for `specwatch demo`."""

@@ -1,15 +1,14 @@
 """A simulated lab in a folder: a library, a model, exports, and the real daemon."""
 
-import os
 import re
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from specwatch.system import start_child
 from specwatch.verdicts.files import verdict_paths
 from specwatch.verdicts.verdict import Verdict
 from specwatch_drivers.errors import SpecwatchError
@@ -21,7 +20,7 @@ from specwatch_models.simulation.ingredients import BANNED, BONE_MEAL
 from specwatch_models.training.train import train
 
 MODEL = "simulated-feed.model"
-_PATIENCE_SECONDS = 120
+_TIMEOUT_SECONDS = 120
 _CONFIGURATION = """\
 state = "state"
 
@@ -67,7 +66,7 @@ class Service:
     process: subprocess.Popen[bytes]
 
     def wait_for(self, condition: Callable[[], object], what: str) -> None:
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + _TIMEOUT_SECONDS
         while not condition():
             if self.process.poll() is not None or time.monotonic() > deadline:
                 raise SpecwatchError(f"the demo waited in vain for {what}. The daemon's log is {self.log}")
@@ -94,10 +93,10 @@ def running_daemon(home: Path, recipient: str) -> Iterator[Service]:
     config, log = home / "specwatch.toml", home / "daemon.log"
     config.write_text(_CONFIGURATION.format(model=MODEL, url=recipient), "utf-8")
     # A company's proxy would not find a receiver on this computer.
-    environment = os.environ | {"no_proxy": "127.0.0.1"}
+    environment = {"no_proxy": "127.0.0.1"}
     with log.open("wb") as output:
-        command = [sys.executable, "-m", "specwatch", "run", "--config", str(config)]
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=output, env=environment)
+        options = {"stdin": subprocess.DEVNULL, "stdout": None, "stderr": output, "start_new_session": False}
+        process = start_child("specwatch", "run", "--config", str(config), env=environment, **options)
     try:
         service = Service(home / "exports", log, process)
         service.wait_for(lambda: b"Ready: " in log.read_bytes(), "the daemon to start")

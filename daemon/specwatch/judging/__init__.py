@@ -1,0 +1,1 @@
+"""From a sample's files to its verdict."""

@@ -8,15 +8,17 @@ from os import PathLike
 from pathlib import Path
 
 from specwatch import __version__
+from specwatch.judging.evidence import gather_evidence
 from specwatch.judging.export import Export, take_export
-from specwatch.judging.grouping import Together, group_samples
-from specwatch.judging.pictures import gather_evidence
+from specwatch.judging.file_sets import Together
 from specwatch.judging.runs import Run, examine_export
 from specwatch.judging.samples import judge_sample
 from specwatch.judging.settings import JudgingSettings
 from specwatch.judging.settings_check import check_settings
+from specwatch.judging.spectrum_groups import group_samples
 from specwatch.verdicts.evidence import Evidence
 from specwatch.verdicts.outcomes import OUTCOMES, gravest
+from specwatch.verdicts.summary import Doubt, worded
 from specwatch.verdicts.verdict import FileStamp, ModelStamp, SampleVerdict, Verdict
 from specwatch_drivers.errors import IncompleteFileError, NotASampleError, ReadError
 from specwatch_drivers.names import storable
@@ -42,7 +44,7 @@ def classify(
 
 
 def judge_files(
-    paths: Sequence[Path], model: Model, settings: JudgingSettings, together: Together = "repeats"
+    paths: Sequence[Path], model: Model, settings: JudgingSettings, together: Together = Together.REPLICATES
 ) -> Judgement:
     """For files that someone asked about by name, so even one that holds no sample gets a verdict."""
     try:
@@ -60,10 +62,10 @@ def judge(
     exports: Sequence[Export],
     model: Model,
     settings: JudgingSettings,
-    together: Together = "repeats",
-    missing_repeats: int = 0,
+    together: Together = Together.REPLICATES,
+    missing_replicates: int = 0,
 ) -> Judgement:
-    """Several exports are one sample: repeats are averaged, maps add up. Raises NotASampleError."""
+    """Several exports are one sample: replicates are averaged, maps add up. Raises NotASampleError."""
     settings = check_settings(model, settings, read_files=False)
     runs: list[Run] = []
     failures: dict[str, ReadError] = {}
@@ -75,8 +77,8 @@ def judge(
                 raise
             failures[export.name] = error
 
-    samples = group_samples(runs, together, screening=bool(model.banned), all_repeats=settings.average_repeats)
-    doubt = f"{next(iter(failures))} belongs to it and is unreadable; export that again" if failures else None
+    samples = group_samples(runs, together, model, settings)
+    doubt = Doubt(f"{next(iter(failures))} belongs to it and is unreadable", "export that again") if failures else None
     judged = [judge_sample(sample, model, settings, doubt) for sample in samples]
     results = [result for result, _ in judged]
     results += [_unreadable_sample(name, str(error)) for name, error in failures.items()]
@@ -85,8 +87,8 @@ def judge(
     origins = [run.spectra.origin for run in runs]
     warnings = [warning for _, found in judged for warning in found]
     remark = ""
-    if missing_repeats:
-        remark = f"incomplete set: {len(exports)} of {len(exports) + missing_repeats} repeats arrived"
+    if missing_replicates:
+        remark = f"incomplete set: {len(exports)} of {len(exports) + missing_replicates} repeats arrived"
         warnings.append(f"Judged as an {remark}.")
     conversions = [step for run in runs if run.conversion for step in run.conversion.steps]
     conversions += [f"mean of {len(sample)} repeats" for sample in samples if sample.averaged]
@@ -121,8 +123,8 @@ def unreadable(name: str, sha256: str | None, model: Model, cause: str) -> Judge
 
 
 def _unreadable_sample(name: str, cause: str) -> SampleVerdict:
-    summary = f"{name} cannot be read: {cause.rstrip('.')}; export it again."
-    return SampleVerdict(sample_id=Path(name).stem, outcome="unreadable", summary=summary, spectra=0)
+    words = worded(f"{name} cannot be read: {cause.rstrip('.')}", "export it again")
+    return SampleVerdict(sample_id=Path(name).stem, outcome="unreadable", spectra=0, **words)
 
 
 def _verdicts(
@@ -137,7 +139,6 @@ def _verdicts(
     worst = [sample for sample in samples if sample.outcome == outcome]
     remarks = [f"{len(worst)} of {len(samples)} samples are {outcome.replace('_', ' ')}"] if len(samples) > 1 else []
     remarks += [remark] if remark else []
-    summary = f"{worst[0].summary[:-1]} ({'; '.join(remarks)})." if remarks else worst[0].summary
     simulated = model.simulated or any(origin.simulated for origin in origins)
     measured_at = next((origin.measured_at for origin in origins if origin.measured_at), None)
     if measured_at is not None and measured_at.tzinfo is None:
@@ -146,7 +147,7 @@ def _verdicts(
         notes["assumptions"] = [*notes["assumptions"], zone] if measured_at else notes["assumptions"]
     shared = {
         "outcome": outcome,
-        "summary": f"[simulated] {summary}" if simulated else summary,
+        **worded(worst[0].finding, worst[0].next_step, remarks, simulated=simulated),
         "model": ModelStamp(name=storable(model.name), sha256=model.sha256, simulated=model.simulated),
         "samples": samples,
         "simulated": simulated,

@@ -27,7 +27,7 @@ class Run:
     assumptions: tuple[str, ...]
     # Either both of these, or the obstacle that kept the spectra from the model.
     conversion: Conversion | None = None
-    findings: SpectrumResults | None = None
+    results: SpectrumResults | None = None
     obstacle: str | None = None
 
     def on_grid(self, rows: Integers) -> Floats:

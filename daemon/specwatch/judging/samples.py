@@ -4,23 +4,36 @@ from collections import Counter
 
 import numpy as np
 
-from specwatch.judging.grouping import Sample
+from specwatch.judging.conclusion import Conclusion, count_by_class, listed
 from specwatch.judging.quantity import quantify_sample
-from specwatch.judging.repeats import average
-from specwatch.judging.result import count_by_class, listed
+from specwatch.judging.replicates import average
 from specwatch.judging.screening import screen_sample
 from specwatch.judging.settings import JudgingSettings
+from specwatch.judging.spectrum_groups import Sample
 from specwatch.verdicts.outcomes import CLEARING
+from specwatch.verdicts.summary import Doubt, worded
 from specwatch.verdicts.verdict import SampleVerdict
 from specwatch_models.diagnostics.signal import FAULTS
 from specwatch_models.inference.decision import too_many_unjudged
 from specwatch_models.inference.spectrum_results import SpectrumResults
-from specwatch_models.model import Model
-from specwatch_models.predictors.quantifier import Quantifier
+from specwatch_models.model import Model, ModelKind
+
+
+def _identify_sample(sample: Sample, deciding: SpectrumResults, model: Model, settings: JudgingSettings) -> Conclusion:
+    return Conclusion(
+        "identified", f"{sample.sample_id} is identified as {_label(deciding, model)}", "nothing to do", {}
+    )
+
+
+_CONCLUDE = {
+    ModelKind.SCREENING: screen_sample,
+    ModelKind.IDENTIFICATION: _identify_sample,
+    ModelKind.QUANTITATIVE: quantify_sample,
+}
 
 
 def judge_sample(
-    sample: Sample, model: Model, settings: JudgingSettings, doubt: str | None
+    sample: Sample, model: Model, settings: JudgingSettings, doubt: Doubt | None
 ) -> tuple[SampleVerdict, list[str]]:
     """Give the verdict and its warnings. `doubt` is a reason, known beforehand, not to clear the sample."""
     name = sample.sample_id
@@ -28,42 +41,37 @@ def judge_sample(
     unexamined = len(sample) - sum(part.rows.size for part in sample.examined)
     invalid = {"not convertible": unexamined} if unexamined else {}
     if missing := next((part.run.spectra.origin.doubt for part in sample.parts if part.run.spectra.origin.doubt), None):
-        doubt = f"{missing}; export it again"
+        doubt = Doubt(missing, "export it again")
     if obstacle:
-        doubt = f"{obstacle}; check the export's range and units, and measure again"
+        doubt = Doubt(obstacle, "check the export's range and units, and measure again")
     if not sample.examined:
-        summary = f"{name} cannot be judged: {doubt}."
+        assert doubt is not None
+        words = worded(f"{name} cannot be judged: {doubt.reason}", doubt.next_step)
         return SampleVerdict(
-            sample_id=name, outcome="inconclusive", summary=summary, spectra=len(sample), invalid_spectra=invalid
+            sample_id=name, outcome="inconclusive", spectra=len(sample), invalid_spectra=invalid, **words
         ), []
 
-    single = deciding = sample.findings
+    single = deciding = sample.results
     warnings: list[str] = []
     if sample.averaged:
         averaged = average(sample, model, settings)
         deciding, warnings = averaged.mean, averaged.warnings
-        doubt = doubt or (averaged.doubt and f"{averaged.doubt}; measure it again")
+        doubt = doubt or (Doubt(averaged.doubt, "measure it again") if averaged.doubt else None)
     unjudged = too_many_unjudged(model, deciding)
     if unjudged:
         doubt = _why_unjudged(deciding, model, "the mean of its repeats" if sample.averaged else "its spectrum")
 
-    counted = deciding.judged | deciding.hits
-    named = count_by_class(deciding.codes[counted], model.classes)
-    label = next(iter(named), None)
-    if isinstance(model.predictor, Quantifier):
-        outcome, summary, fields = quantify_sample(name, deciding, model.predictor, settings)
-    elif model.banned:
-        outcome, summary, fields = screen_sample(sample, deciding, model, settings)
-    else:
-        outcome, summary, fields = "identified", f"{name} is identified as {label}; nothing to do.", {}
+    label = _label(deciding, model)
+    outcome, finding, next_step, fields = _CONCLUDE[model.kind](sample, deciding, model, settings)
     expected = settings.expected_identity
     if outcome != "detected" and expected is not None and label != expected:
-        outcome, summary = "out_of_spec", f"{name} looks like {label}, not {expected}; hold it and check its identity."
+        outcome, next_step = "out_of_spec", "hold it and check its identity"
+        finding = f"{name} looks like {label}, not {expected}"
     if doubt and outcome != "detected":
         # Limits are compared with a number or name that cannot be trusted, and the same goes for weak hits.
-        outcome, summary = "inconclusive", f"{name} cannot be judged: {doubt}."
-        if unjudged and isinstance(model.predictor, Quantifier):
-            fields = {}
+        outcome, finding, next_step = "inconclusive", f"{name} cannot be judged: {doubt.reason}", doubt.next_step
+        if unjudged:
+            fields |= {"value": None, "quantity": None}
     elif doubt:
         warnings.append(f"Not all of {name} could be judged: {doubt}.")
     assert outcome not in CLEARING or not single.looks_banned[single.valid].any()
@@ -73,7 +81,7 @@ def judge_sample(
     return SampleVerdict(
         sample_id=name,
         outcome=outcome,
-        summary=summary,
+        **worded(finding, next_step),
         spectra=len(sample),
         valid_spectra=int(single.valid.sum()),
         unlike_spectra=int((single.valid & ~single.judged).sum()),
@@ -85,15 +93,21 @@ def judge_sample(
     ), warnings
 
 
-def _why_unjudged(findings: SpectrumResults, model: Model, lone: str) -> str:
-    invalid, unlike = ~findings.valid, findings.valid & ~findings.judged
+def _label(deciding: SpectrumResults, model: Model) -> str | None:
+    return next(iter(count_by_class(deciding.codes[deciding.judged | deciding.hits], model.classes)), None)
+
+
+def _why_unjudged(results: SpectrumResults, model: Model, lone: str) -> Doubt:
+    invalid, unlike = ~results.valid, results.valid & ~results.judged
     if invalid.sum() >= unlike.sum():
-        fault = FAULTS[np.bincount(findings.faults[invalid]).argmax()]
-        which = f"{lone} has" if len(findings) == 1 else f"{invalid.sum()} of {len(findings)} spectra have"
-        return f"{which} no usable signal ({fault}); check the holder, the instrument and the units, and measure again"
-    which = f"{lone} is" if len(findings) == 1 else f"{unlike.sum()} of {len(findings)} spectra are"
-    nearest = count_by_class(findings.codes[unlike & findings.looks_banned], model.classes)
+        fault = FAULTS[np.bincount(results.faults[invalid]).argmax()]
+        which = f"{lone} has" if len(results) == 1 else f"{invalid.sum()} of {len(results)} spectra have"
+        return Doubt(
+            f"{which} no usable signal ({fault})", "check the holder, the instrument and the units, and measure again"
+        )
+    which = f"{lone} is" if len(results) == 1 else f"{unlike.sum()} of {len(results)} spectra are"
+    nearest = count_by_class(results.codes[unlike & results.looks_banned], model.classes)
     leaning = f", some nearest to {listed(list(nearest))}" if nearest else ""
-    if nearest and len(findings) == 1:
+    if nearest and len(results) == 1:
         leaning = f", though nearest to {listed(list(nearest))}"
-    return f"{which} unlike the library{leaning}; check the units and the sample, or use another method"
+    return Doubt(f"{which} unlike the library{leaning}", "check the units and the sample, or use another method")

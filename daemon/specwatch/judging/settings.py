@@ -17,7 +17,7 @@ class JudgingSettings(BaseModel):
     # Exports in counts, which turn a sample's counts into absorbance.
     dark: Path | None = None
     reference: Path | None = None
-    # The spectra of a file that is no map are known to be repeats, so a screening may average them.
+    # The spectra of a file that is no map are known to be replicates, so a screening may average them.
     average_repeats: bool = False
     false_alarm_rate: float = Field(default=0.01, ge=0.0001, le=0.2)
     # Classes that the model bans, but this line of feed may contain.

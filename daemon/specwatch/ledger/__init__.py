@@ -1,0 +1,1 @@
+"""The hash-chained record and the work in hand, in SQLite. All SQL is here."""

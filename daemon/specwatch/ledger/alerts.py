@@ -1,19 +1,35 @@
 """Alerts on record, their deliveries and their acknowledgements."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any
 
 from specwatch.ledger.store import Ledger, local_time
+from specwatch.verdicts.outcomes import Outcome
 from specwatch_drivers.errors import SpecwatchError
 from specwatch_drivers.names import storable
 
 LONGEST_NAME, LONGEST_COMMENT = 200, 4000
 
 
+class Topic(StrEnum):
+    """Of the daemon's reports on itself. The topic of an alert on a verdict is its outcome."""
+
+    TROUBLE = "trouble"
+    RECOVERY = "recovery"
+    SUMMARY = "summary"
+
+
+class Reason(StrEnum):
+    ALERT = "alert"
+    REMINDER = "reminder"
+    ESCALATION = "escalation"
+
+
 @dataclass(frozen=True)
 class Alert:
     id: str
-    topic: str  # an outcome, or "trouble", "recovery" or "summary"
+    topic: Outcome | Topic
     title: str
     text: str
     verdict_id: str | None = None
@@ -39,7 +55,7 @@ class AlertRow:
 class Delivery:
     at: str
     recipient: str
-    reason: str  # "alert", "reminder" or "escalation"
+    reason: Reason
 
 
 _JOINED = "alerts LEFT JOIN acknowledgements ack ON ack.alert_id = alerts.id"

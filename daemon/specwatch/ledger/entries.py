@@ -3,15 +3,13 @@
 import hashlib
 import zlib
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
-from specwatch.pages.verdict_page import render_verdict
 from specwatch.verdicts.evidence import Evidence
 from specwatch.verdicts.files import verdict_json
-from specwatch.verdicts.outcomes import OUTCOMES
+from specwatch.verdicts.outcomes import OUTCOMES, ControlResult
+from specwatch.verdicts.pages.verdict_page import render_verdict
 from specwatch.verdicts.verdict import Verdict
-
-ControlResult = Literal["passed", "failed"]
 
 
 @dataclass(frozen=True)
@@ -48,6 +46,7 @@ def make_entry(
         "spectra": sum(sample.spectra for sample in verdict.samples),
         "banned_spectra": sum(sample.banned_spectra for sample in verdict.samples),
         "control": control,
+        "caution": verdict.caution,
         "replaces": verdict.replaces,
         **{f"{name}_sha256": digest for name, digest in hashes.items()},
     }

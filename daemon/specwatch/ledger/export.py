@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from specwatch.ledger.alerts import alert_of_verdict
-from specwatch.ledger.findings import findings_of
+from specwatch.ledger.official_results import official_results_of
 from specwatch.ledger.store import Ledger
 from specwatch.ledger.verdicts import VerdictRow, stored_json
 from specwatch_drivers.cells import as_text
@@ -52,7 +52,7 @@ def csv_lines(ledger: Ledger, rows: Iterable[VerdictRow]) -> Iterator[str]:
 
 
 def _additions(ledger: Ledger, row: VerdictRow) -> dict[str, Any]:
-    alert, findings = alert_of_verdict(ledger, row.id), findings_of(ledger, row.id)
+    alert, officials = alert_of_verdict(ledger, row.id), official_results_of(ledger, row.id)
     return {
         "record": row.seq,
         "recorded_at": _local(row.at),
@@ -64,7 +64,7 @@ def _additions(ledger: Ledger, row: VerdictRow) -> dict[str, Any]:
         "acknowledged_at": alert and alert.acknowledged_at and _local(alert.acknowledged_at),
         "acknowledged_by": alert and alert.acknowledged_by,
         "comment": alert and alert.comment,
-        "official": {found.sample_id: {key: getattr(found, key) for key in _OFFICIAL} for found in findings},
+        "official": {found.sample_id: {key: getattr(found, key) for key in _OFFICIAL} for found in officials},
     }
 
 

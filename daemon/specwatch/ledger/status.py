@@ -5,6 +5,7 @@ import os
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 
 from specwatch.ledger.alerts import count_open_alerts, undelivered
@@ -13,13 +14,33 @@ from specwatch.ledger.store import Ledger
 from specwatch.system import is_alive
 from specwatch_drivers.atomic import write_atomically
 
-_PULSE = "pulse.json"
-PULSE_SECONDS = 10
+_LIVENESS_FILE = "pulse.json"
+LIVENESS_SECONDS = 10
+
+
+class PartKind(StrEnum):
+    FOLDER = "folder"
+    SUBFOLDERS = "subfolders"
+    MODEL = "model"
+    VERDICT_FILES = "verdict files"
+    CONTROL = "control"
+    DISK = "disk"
+    RECIPIENT = "recipient"
+    ALERT = "alert"
+    INSTRUMENT = "instrument"
+    CONFIGURATION = "configuration"
+    LEDGER = "ledger"
+    WORKER = "worker"
+    PAGE = "page"
+
+
+# Parts whose name is that of the folder that they belong to.
+OF_A_FOLDER = (PartKind.FOLDER, PartKind.SUBFOLDERS, PartKind.MODEL, PartKind.VERDICT_FILES)
 
 
 @dataclass(frozen=True)
 class Part:
-    kind: str  # such as "folder", "model", "control", "recipient", "instrument" or "disk"
+    kind: PartKind
     name: str
     problem: str | None
     since: str
@@ -40,32 +61,41 @@ class Status:
 
 
 def health_of_parts(ledger: Ledger) -> list[Part]:
-    return [Part(*row) for row in ledger.rows("SELECT * FROM health ORDER BY problem IS NULL, kind, name")]
+    rows = ledger.rows("SELECT * FROM health ORDER BY problem IS NULL, kind, name")
+    return [Part(PartKind(kind), *rest) for kind, *rest in rows]
+
+
+def save_part(ledger: Ledger, part: Part) -> None:
+    ledger.change("INSERT OR REPLACE INTO health VALUES (?, ?, ?, ?)", (part.kind, part.name, part.problem, part.since))
+
+
+def forget_part(ledger: Ledger, kind: PartKind, name: str) -> None:
+    ledger.change("DELETE FROM health WHERE kind = ? AND name = ?", (kind, name))
 
 
 def read_status(ledger: Ledger) -> Status:
     try:
-        pulse = json.loads((ledger.state / _PULSE).read_bytes())
-        running = abs(time.time() - pulse["at"]) < 6 * PULSE_SECONDS and is_alive(pulse["pid"])
+        liveness = json.loads((ledger.state / _LIVENESS_FILE).read_bytes())
+        running = abs(time.time() - liveness["at"]) < 6 * LIVENESS_SECONDS and is_alive(liveness["pid"])
     except (FileNotFoundError, ValueError):
-        pulse, running = {}, False
+        liveness, running = {}, False
     return Status(
         running=running,
         parts=health_of_parts(ledger),
-        backlog=pulse["backlog"] if running else {},
+        backlog=liveness["backlog"] if running else {},
         unwritten=count_unwritten(ledger),
         undelivered=undelivered(ledger),
         open_alerts=count_open_alerts(ledger),
     )
 
 
-def write_pulse(state: Path, backlog: dict[str, int]) -> None:
-    pulse = {"pid": os.getpid(), "at": time.time(), "backlog": backlog}
+def write_liveness(state: Path, backlog: dict[str, int]) -> None:
+    liveness = {"pid": os.getpid(), "at": time.time(), "backlog": backlog}
     # A full disk is reported on its own.
     with suppress(OSError):
-        write_atomically(state / _PULSE, json.dumps(pulse).encode(), durable=False)
+        write_atomically(state / _LIVENESS_FILE, json.dumps(liveness).encode(), durable=False)
 
 
-def end_pulse(state: Path) -> None:
+def clear_liveness(state: Path) -> None:
     with suppress(OSError):
-        (state / _PULSE).unlink()
+        (state / _LIVENESS_FILE).unlink()

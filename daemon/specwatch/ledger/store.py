@@ -126,6 +126,9 @@ class Ledger:
     def copy_to(self, path: Path) -> None:
         self.rows("VACUUM INTO ?", (str(path),))
 
+    def free_cache(self) -> None:
+        self.rows("PRAGMA shrink_memory")
+
     def close(self) -> None:
         """Close the calling thread's connection."""
         if connection := self._local.__dict__.pop("connection", None):

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from specwatch.ledger.store import Ledger, timestamp
 from specwatch.verdicts.evidence import Evidence
-from specwatch.verdicts.outcomes import Outcome
+from specwatch.verdicts.outcomes import UNSETTLED, ControlResult, Outcome
+from specwatch.verdicts.summary import fields_of_old_summary
 from specwatch.verdicts.verdict import Verdict
 from specwatch_drivers.names import storable
 
 if TYPE_CHECKING:
-    from specwatch.ledger.entries import ControlResult, Entry
+    from specwatch.ledger.entries import Entry
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class VerdictRow:
     distance: float | None
     spectra: int
     banned_spectra: int
-    control: "ControlResult | None"
+    control: ControlResult | None
     replaces: str | None
     replaced_by: str | None
 
@@ -56,6 +57,7 @@ class Search:
 
 _REPLACEMENT = "SELECT later.id FROM verdicts later WHERE later.replaces = verdicts.id"
 _SELECT = f"SELECT verdicts.*, ({_REPLACEMENT}) FROM verdicts"
+_DISTANCES = "FROM verdicts WHERE folder = ? AND at >= ? AND at < ? AND control IS NULL AND distance IS NOT NULL"
 
 
 def add_verdict(ledger: Ledger, entry: "Entry") -> int:
@@ -88,6 +90,43 @@ def count_outcomes(ledger: Ledger, since: str | None = None) -> dict[Outcome, in
     if since is None:
         return dict(ledger.rows("SELECT outcome, count(*) FROM verdicts GROUP BY outcome"))
     return dict(ledger.rows("SELECT outcome, count(*) FROM verdicts WHERE at >= ? GROUP BY +outcome", (since,)))
+
+
+def count_unsettled(ledger: Ledger, since: str) -> int:
+    """Verdicts that ask for another measurement, and have not been replaced."""
+    query = (
+        f"SELECT count(*) FROM verdicts INDEXED BY verdicts_by_outcome WHERE outcome IN {UNSETTLED} "
+        f"AND seq >= (SELECT seq FROM verdicts WHERE at >= ? ORDER BY at, seq LIMIT 1) AND NOT EXISTS ({_REPLACEMENT})"
+    )
+    return int(ledger.value(query, (since,)))
+
+
+def last_verdict_at(ledger: Ledger, folder: str | None = None) -> str | None:
+    return next((row.at for row in search_verdicts(ledger, Search(folder=folder), 1)), None)
+
+
+def first_distance_at(ledger: Ledger, folder: str, since: str) -> str | None:
+    at: str | None = ledger.value(f"SELECT min(at) {_DISTANCES}", (folder, since, "9"))
+    return at
+
+
+def distances_between(ledger: Ledger, folder: str, start: str, end: str, enough: int) -> tuple[int, list[float]]:
+    """How many there are, and enough of them. They are drawn by a hash, which no rhythm of the lab's can match."""
+    count = ledger.value(f"SELECT count(*) {_DISTANCES}", (folder, start, end))
+    query = f"SELECT distance {_DISTANCES} AND (seq * 2654435761 >> 16) % ? = 0"
+    return count, [distance for (distance,) in ledger.rows(query, (folder, start, end, max(count // enough, 1)))]
+
+
+def caution_of(ledger: Ledger, row: VerdictRow) -> str | None:
+    body = record_body(ledger, row.seq)
+    return (body if "caution" in body else fields_of_old_summary(row.summary)).get("caution")
+
+
+def note_restored_page(ledger: Ledger, seq: int, sha256: str) -> None:
+    """A later release may draw the page differently, and `verify` must know."""
+    body, recorded = record_body(ledger, seq), "SELECT 1 FROM restored_pages WHERE verdict_id = ? AND sha256 = ?"
+    if sha256 != body["page_sha256"] and not ledger.value(recorded, (body["id"], sha256)):
+        ledger.append("restored page", {"verdict_id": body["id"], "sha256": sha256})
 
 
 def record_body(ledger: Ledger, seq: int) -> dict[str, Any]:

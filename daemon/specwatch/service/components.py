@@ -7,7 +7,7 @@ from specwatch.acquisition.component import instrument_settings, start_instrumen
 from specwatch.alerts.health import Health
 from specwatch.config.configuration import Configuration
 from specwatch.ledger.store import Ledger
-from specwatch.web.supervision import page_access, start_page
+from specwatch.service.web_supervisor import page_access, start_page
 
 Stop = Callable[[], None]
 

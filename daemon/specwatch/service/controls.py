@@ -4,8 +4,8 @@ import json
 from datetime import UTC, datetime, timedelta
 
 from specwatch.config.folder import FolderConfig
-from specwatch.ledger.entries import ControlResult
 from specwatch.ledger.store import Ledger, local_time, timestamp
+from specwatch.verdicts.outcomes import ControlResult
 from specwatch.watching.selection import any_of
 from specwatch_drivers.names import storable
 
@@ -33,9 +33,9 @@ class Controls:
 
     @property
     def has_failed(self) -> bool:
-        return self._last.get("result") == "failed"
+        return self._last.get("result") == ControlResult.FAILED
 
-    def mark(self) -> str | None:
+    def caution(self) -> str | None:
         """What every verdict must now say, if anything."""
         last = self._last
         if self._control is None:

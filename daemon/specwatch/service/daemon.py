@@ -3,33 +3,33 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from specwatch.alerts.health import Health
-from specwatch.alerts.post import Post, takes
-from specwatch.alerts.signs_of_life import Heartbeat
+from specwatch.alerts.heartbeat import Heartbeat
+from specwatch.alerts.router import AlertRouter, takes
 from specwatch.config.configuration import Configuration
 from specwatch.ledger.files import register_folders
 from specwatch.ledger.models import current_models, model_copy
-from specwatch.ledger.status import PULSE_SECONDS, end_pulse, write_pulse
+from specwatch.ledger.status import LIVENESS_SECONDS, OF_A_FOLDER, PartKind, clear_liveness, write_liveness
 from specwatch.ledger.store import FILE_NAME, Ledger, LedgerError
 from specwatch.loops import Loop
 from specwatch.service.components import Components
 from specwatch.service.dispatcher import Dispatcher
-from specwatch.service.housekeeper import Housekeeper
+from specwatch.service.folder_service import FolderService
+from specwatch.service.maintenance import Maintenance
 from specwatch.service.plan import Plan, check_configuration, make_plan
-from specwatch.service.station import Station
-from specwatch.system import notify_reloading, notify_systemd, on_signals, watchdog_seconds
+from specwatch.system import notify_reloading, notify_systemd, watchdog_seconds
 from specwatch.workers.jobs import StoredModel
 from specwatch_drivers.errors import SpecwatchError
 
 log = logging.getLogger(__name__)
 
-_PARTING_SECONDS = 3
+_SHUTDOWN_SECONDS = 3
 # A share that hangs must not keep the daemon from serving its other folders.
 _LISTENING_SECONDS = 10
 _MAX_FAILED_STARTS = 4
@@ -37,8 +37,9 @@ _STUCK_SECONDS = 60
 _NOBODY = "NO RECIPIENT: nobody will be told of an alarm. Give --notify URL, or a [[recipient]] section."
 
 
-def run_daemon(load: Callable[[], Configuration], source: Path | None = None) -> None:
-    """Serve until a signal ends it. `load` gives the configuration, at the start and on SIGHUP."""
+@contextmanager
+def open_daemon(load: Callable[[], Configuration], source: Path | None = None) -> Iterator["Daemon"]:
+    """Lock the state for a daemon. `load` gives the configuration, now and at each reload."""
     config = load()
     if not (config.state / FILE_NAME).exists():
         check_configuration(config)
@@ -48,38 +49,44 @@ def run_daemon(load: Callable[[], Configuration], source: Path | None = None) ->
     except Timeout:
         raise SpecwatchError(f"Another specwatch daemon is using {config.state}. Stop it first.") from None
     with lock:
-        Daemon(config, load, source).run()
+        yield Daemon(config, load, source)
 
 
 class Daemon:
     def __init__(self, config: Configuration, load: Callable[[], Configuration], source: Path | None) -> None:
         self._config, self._load, self._source = config, load, source
         self._ledger = Ledger(config.state, create=True)
-        self._post = Post(self._ledger)
-        self._health = Health(self._ledger, self._post)
-        self._dispatcher = Dispatcher(self._ledger, self._post, self._health, config.limits)
-        self._stations: list[Station] = []
-        self._housekeeper = Housekeeper(self._ledger, self._post, self._health, lambda: self._stations)
+        self._router = AlertRouter(self._ledger)
+        self._health = Health(self._ledger, self._router)
+        self._dispatcher = Dispatcher(self._ledger, self._router, self._health, config.limits)
+        self._services: list[FolderService] = []
+        self._maintenance = Maintenance(self._ledger, self._router, self._health, lambda: self._services)
         self._components = Components(self._ledger, self._health)
         self._heartbeat: Heartbeat | None = None
         self._reloading = threading.Lock()
         self._stopping = self._ready = False
         self._began = self._last_turn = time.monotonic()
-        self._minded = self._pulsed = 0.0
+        self._reported_alive = self._liveness_written = 0.0
         self._backlog: dict[str, int] = {}
 
+    def stop(self) -> None:
+        """Make `run` return. Like `reload`, it does not wait, and is safe from any thread or signal handler."""
+        self._dispatcher.later(self._stop)
+
+    def reload(self) -> None:
+        self._dispatcher.later(self._begin_reload)
+
     def run(self) -> None:
-        later = self._dispatcher.later
-        on_signals(stop=lambda: later(self._stop), reload=lambda: later(self._begin_reload))
+        """Serve in the calling thread, which need not be the main one, until `stop`."""
         try:
             self._start_workers_early()
             plan = make_plan(self._config, self._ledger, starting=True)
             self._apply(plan)
             self._components.configure(plan.config)
-            self._housekeeper.start()
+            self._maintenance.start()
             while not self._stopping:
                 self._dispatcher.turn()
-                self._mind()
+                self._report_alive()
         finally:
             self._shut_down()
 
@@ -89,22 +96,24 @@ class Daemon:
         rows = [last[folder.name] for folder in self._config.folders if folder.name in last]
         pool.models = [StoredModel(model_copy(self._ledger, row.sha256), row.name) for row in rows]
         if rows:
-            pool.tend(files_wait=False)
+            pool.resize(files_wait=False)
 
     def _apply(self, plan: Plan) -> None:
         config, health = plan.config, self._health
         self._dispatcher.commit()
-        for keeper in plan.keepers.values():
-            keeper.take_into_use()
+        for reloader in plan.reloaders.values():
+            reloader.take_into_use()
         register_folders(self._ledger, {folder.name: folder.path for folder in config.folders})
-        self._dispatcher.pool.models = [keeper.current for keeper in plan.keepers.values()]
+        self._dispatcher.pool.models = [reloader.current for reloader in plan.reloaders.values()]
         self._dispatcher.pool.set_limits(config.limits)
-        self._dispatcher.pool.tend(files_wait=False)
-        self._post.configure(plan.channels, config.alerts, lambda name, why: health.report("recipient", name, why))
-        self._post.hand_over_orphans()
-        self._housekeeper.settings = config.alerts
+        self._dispatcher.pool.resize(files_wait=False)
+        self._router.configure(
+            plan.channels, config.alerts, lambda name, why: health.report(PartKind.RECIPIENT, name, why)
+        )
+        self._router.hand_over_orphans()
+        self._maintenance.settings = config.alerts
         self._list_parts(plan)
-        self._set_stations(plan)
+        self._set_services(plan)
         if self._heartbeat:
             self._heartbeat.stop()
         self._heartbeat = None
@@ -116,42 +125,43 @@ class Daemon:
     def _list_parts(self, plan: Plan) -> None:
         config = plan.config
         names = [folder.name for folder in config.folders]
-        for kind in ("folder", "subfolders", "model", "verdict files"):
+        for kind in OF_A_FOLDER:
             self._health.keep_only(kind, names)
-        self._health.keep_only("control", [folder.name for folder in config.folders if folder.control])
-        self._health.keep_only("disk", [f"of {name}" for name in ("the ledger", *names)])
-        self._health.keep_only("recipient", [recipient.name for recipient in config.recipients])
-        self._health.report("configuration", "file", None)
+        self._health.keep_only(PartKind.CONTROL, [folder.name for folder in config.folders if folder.control])
+        self._health.keep_only(PartKind.DISK, [f"of {name}" for name in ("the ledger", *names)])
+        self._health.keep_only(PartKind.RECIPIENT, [recipient.name for recipient in config.recipients])
+        self._health.report(PartKind.CONFIGURATION, "file", None)
         told = all(
-            any(takes(one, keeper.gravest_outcome) for one in config.recipients) for keeper in plan.keepers.values()
+            any(takes(one, reloader.gravest_outcome) for one in config.recipients)
+            for reloader in plan.reloaders.values()
         )
-        self._health.report("alert", "list", None if told else _NOBODY, alert=False)
+        self._health.report(PartKind.ALERT, "list", None if told else _NOBODY, alert=False)
         if not told:
             log.warning("%s", _NOBODY)
 
-    def _set_stations(self, plan: Plan) -> None:
-        config, earlier, stations = plan.config, {station.folder.name: station for station in self._stations}, []
+    def _set_services(self, plan: Plan) -> None:
+        config, earlier, services = plan.config, {service.folder.name: service for service in self._services}, []
         own = [config.state, *([self._source, self._source.with_name("secrets")] if self._source else [])]
         own += [path for one in config.folders for path in (one.model, one.dark, one.reference) if path]
         own += [Path(f"{one.model}.report.html") for one in config.folders]
         own += [one.blank_file for one in config.instruments if one.blank_file]
         for folder in config.folders:
-            keeper, dispatcher = plan.keepers[folder.name], self._dispatcher
+            reloader, dispatcher = plan.reloaders[folder.name], self._dispatcher
             if folder.name in earlier and earlier[folder.name].folder == folder:
-                station = earlier.pop(folder.name)
-                station.keeper, station.alerts = keeper, config.alerts
-                station.watcher.grace_seconds = config.alerts.grace_seconds
+                service = earlier.pop(folder.name)
+                service.reloader, service.alerts = reloader, config.alerts
+                service.watcher.grace_seconds = config.alerts.grace_seconds
             else:
                 parts = self._ledger, self._health, dispatcher.later, dispatcher.decide
-                station = Station(folder, keeper, own, config.alerts, *parts)
-            stations.append(station)
-        for station in earlier.values():
-            station.retire()
-        for loop in (loop for station in stations for loop in station.loops() if loop.ident is None):
+                service = FolderService(folder, reloader, own, config.alerts, *parts)
+            services.append(service)
+        for service in earlier.values():
+            service.retire()
+        for loop in (loop for service in services for loop in service.loops() if loop.ident is None):
             loop.start()
-        self._stations = stations
-        self._dispatcher.stations.clear()
-        self._dispatcher.stations.extend(stations)
+        self._services = services
+        self._dispatcher.services.clear()
+        self._dispatcher.services.extend(services)
 
     def _begin_reload(self) -> None:
         notify_reloading()
@@ -187,36 +197,40 @@ class Daemon:
             notify_systemd("READY=1")
 
     def _refuse(self, error: Exception) -> None:
-        self._health.report("configuration", "file", f"The configuration is refused, and the old one stays. {error}")
+        self._health.report(
+            PartKind.CONFIGURATION, "file", f"The configuration is refused, and the old one stays. {error}"
+        )
         notify_systemd("READY=1")
 
-    def _mind(self) -> None:
+    def _report_alive(self) -> None:
         """Say that we are ready, and from then on that we are alive."""
         now = self._last_turn = time.monotonic()
         pool = self._dispatcher.pool
         if not self._ready:
             if pool.failed_starts >= _MAX_FAILED_STARTS:
                 raise SpecwatchError("The workers do not start. Is limits.memory_mb too low for the models?")
-            listening = all(station.watcher.listening.is_set() for station in self._stations)
+            listening = all(service.watcher.listening.is_set() for service in self._services)
             if not (pool.is_warm and (listening or now - self._began > _LISTENING_SECONDS)):
                 return
-        elif now - self._minded < min(1, (watchdog_seconds() or 4) / 4):
+        elif now - self._reported_alive < min(1, (watchdog_seconds() or 4) / 4):
             return
-        self._minded = now
-        backlog = {station.folder.name: station.intake.backlog for station in self._stations}
-        if backlog != self._backlog or now - self._pulsed > PULSE_SECONDS:
-            self._backlog, self._pulsed = backlog, now
-            write_pulse(self._ledger.state, backlog)
+        self._reported_alive = now
+        backlog = {service.folder.name: service.intake.backlog for service in self._services}
+        if backlog != self._backlog or now - self._liveness_written > LIVENESS_SECONDS:
+            self._backlog, self._liveness_written = backlog, now
+            write_liveness(self._ledger.state, backlog)
             notify_systemd(f"STATUS=Watching; {sum(backlog.values())} files wait for a verdict")
         if not self._ready:
             self._ready = True
             log.info("Ready: watching %s. State: %s", self._watched(), self._ledger.state)
             notify_systemd("READY=1")
         failing = pool.failed_starts >= _MAX_FAILED_STARTS
-        self._health.report("worker", "processes", "They do not start, so nothing is judged." if failing else None)
-        for station in self._stations:
+        self._health.report(
+            PartKind.WORKER, "processes", "They do not start, so nothing is judged." if failing else None
+        )
+        for service in self._services:
             with suppress(LedgerError):
-                station.intake.look_for_requests()
+                service.intake.look_for_requests()
         if watchdog_seconds() and self._is_working():
             notify_systemd("WATCHDOG=1")
 
@@ -234,7 +248,7 @@ class Daemon:
         )
 
     def _loops(self) -> list[Loop]:
-        return [self._housekeeper, *self._post.couriers(), *(loop for one in self._stations for loop in one.loops())]
+        return [self._maintenance, *self._router.workers(), *(loop for one in self._services for loop in one.loops())]
 
     def _stop(self) -> None:
         self._stopping = True
@@ -248,10 +262,10 @@ class Daemon:
         loops = [loop for loop in (*self._loops(), self._heartbeat) if loop and loop.is_alive()]
         for loop in loops:
             loop.stop()
-        deadline = time.monotonic() + _PARTING_SECONDS
+        deadline = time.monotonic() + _SHUTDOWN_SECONDS
         for loop in loops:
             loop.join(max(deadline - time.monotonic(), 0))
-        end_pulse(self._ledger.state)
+        clear_liveness(self._ledger.state)
         self._ledger.close()
         if self._ready:
             log.info("Stopped.")

@@ -4,13 +4,14 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from specwatch.alerts.post import Post
+from specwatch.alerts.router import AlertRouter
+from specwatch.judging.file_sets import SampleKey, Together
 from specwatch.ledger import files
 from specwatch.ledger.alerts import alert_of_verdict
 from specwatch.ledger.store import Ledger
 from specwatch.ledger.verdicts import add_verdict
 from specwatch.service.controls import Controls
-from specwatch.service.grouping import SampleKey
+from specwatch.verdicts.outcomes import ControlResult
 from specwatch.workers.jobs import Result
 
 
@@ -25,7 +26,7 @@ class Decision:
     gone: list[str] = field(default_factory=list)
 
 
-def record_decision(ledger: Ledger, post: Post, decision: Decision) -> dict[str, int]:
+def record_decision(ledger: Ledger, router: AlertRouter, decision: Decision) -> dict[str, int]:
     folder, result = decision.folder, decision.result
     if result.moved_from:
         files.move_file(ledger, folder, result.moved_from, next(iter(result.seen)))
@@ -48,7 +49,7 @@ def record_decision(ledger: Ledger, post: Post, decision: Decision) -> dict[str,
     changed = any(known.sha256 != result.seen[path].sha256 for path, known in judged.items())
     grown = len(judged) < len(result.entries)
     alert_id = None if changed else _covering_alert(ledger, decision, list(judged.values()), grown=grown)
-    alerting = alert_id is None and result.control != "passed" and post.is_wanted(result.alert)
+    alerting = alert_id is None and result.control != ControlResult.PASSED and router.is_wanted(result.alert)
     numbers = {}
     for path, entry in result.entries.items():
         entry.body["alert_id"] = result.alert.id if alerting else alert_id
@@ -58,7 +59,7 @@ def record_decision(ledger: Ledger, post: Post, decision: Decision) -> dict[str,
         signature = seen.signature if seen.sha256 else ""
         files.remember_file(ledger, folder, path, signature, seen.sha256, numbers[path], sample_name)
     if alerting:
-        post.record(result.alert)
+        router.record(result.alert)
     # Judging an old control again says nothing of the instrument today.
     if result.control and (changed or grown):
         decision.controls.record(next(iter(result.entries)), result.control)
@@ -73,5 +74,5 @@ def _covering_alert(ledger: Ledger, decision: Decision, judged: list[files.Known
     if alert is None:
         return None
     # Whoever measures a further map waits to hear whether it has settled the matter.
-    awaited = decision.sample is not None and decision.sample.together == "maps" and outcome != "detected"
+    awaited = decision.sample is not None and decision.sample.together == Together.MAPS and outcome != "detected"
     return None if grown and (alert.acknowledged_at or awaited) else alert.id

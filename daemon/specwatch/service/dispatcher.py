@@ -1,4 +1,4 @@
-"""The main thread's work: hand files to workers, and commit what comes back."""
+"""The work of the thread that runs the daemon: hand files to workers, and commit what comes back."""
 
 import queue
 import time
@@ -7,11 +7,13 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from specwatch.alerts.health import Health
-from specwatch.alerts.post import Post
+from specwatch.alerts.router import AlertRouter
 from specwatch.config.configuration import Limits
+from specwatch.ledger.status import PartKind
 from specwatch.ledger.store import Ledger, LedgerError
 from specwatch.service.decisions import Decision, record_decision
-from specwatch.service.station import Station
+from specwatch.service.folder_service import FolderService
+from specwatch.verdicts.outcomes import ControlResult
 from specwatch.workers.pool import Pool
 
 # While files are queuing, results share one flush to the disk for up to this long.
@@ -20,9 +22,9 @@ _TURN_SECONDS = 0.5
 
 
 class Dispatcher:
-    def __init__(self, ledger: Ledger, post: Post, health: Health, limits: Limits) -> None:
-        self._ledger, self._post, self._health = ledger, post, health
-        self.stations: deque[Station] = deque()
+    def __init__(self, ledger: Ledger, router: AlertRouter, health: Health, limits: Limits) -> None:
+        self._ledger, self._router, self._health = ledger, router, health
+        self.services: deque[FolderService] = deque()
         self.pool = Pool(ledger.state, limits, self.later)
         # When a worker last took a file, or none was waiting for one.
         self.last_progress = time.monotonic()
@@ -31,7 +33,7 @@ class Dispatcher:
         self._batch_due = 0.0
 
     def later(self, action: Callable[[], None]) -> None:
-        """Run it in the main thread. Safe from any thread, and from a signal handler."""
+        """Run it in the daemon's thread. Safe from any thread, and from a signal handler."""
         self._inbox.put(action)
 
     def decide(self, decision: Decision) -> None:
@@ -41,11 +43,11 @@ class Dispatcher:
 
     def turn(self) -> None:
         self._hand_out()
-        files_wait = any(station.intake.agenda.has_ready() for station in self._present())
+        files_wait = any(service.intake.queue.has_ready() for service in self._present())
         if self._batch and (time.monotonic() >= self._batch_due or not files_wait or self.pool.has_room(large=False)):
             self.commit()
             return
-        self.pool.tend(files_wait=files_wait)
+        self.pool.resize(files_wait=files_wait)
         if not files_wait:
             self.last_progress = time.monotonic()
         pause = self._pause() if self.pool.has_room(large=False) else _TURN_SECONDS
@@ -63,42 +65,44 @@ class Dispatcher:
         news = any(decision.result.entries for decision in batch)
         try:
             with self._ledger.writing(durable=news):
-                numbers = [record_decision(self._ledger, self._post, decision) for decision in batch]
+                numbers = [record_decision(self._ledger, self._router, decision) for decision in batch]
         except LedgerError as error:
             for decision in batch:
-                if decision.result.alert and decision.result.control != "passed":
-                    self._post.send_unrecorded(decision.result.alert)
+                if decision.result.alert and decision.result.control != ControlResult.PASSED:
+                    self._router.send_unrecorded(decision.result.alert)
                 decision.done(None)
             if news:
-                self._health.report("ledger", "file", f"{error} Alerts still go out, and verdicts follow when it can.")
+                self._health.report(
+                    PartKind.LEDGER, "file", f"{error} Alerts still go out, and verdicts follow when it can."
+                )
             return
         for decision, recorded in zip(batch, numbers, strict=True):
             decision.done(recorded)
         if any(entry.body["alert_id"] for decision in batch for entry in decision.result.entries.values()):
-            self._post.wake()
+            self._router.wake()
         if news:
-            self._health.report("ledger", "file", None)
+            self._health.report(PartKind.LEDGER, "file", None)
 
-    def _present(self) -> list[Station]:
-        return [station for station in self.stations if station.watcher.present]
+    def _present(self) -> list[FolderService]:
+        return [service for service in self.services if service.watcher.present]
 
     def _hand_out(self) -> None:
         """Folders take turns."""
         idle_turns = 0
-        while idle_turns < len(self.stations):
-            station = self.stations[0]
+        while idle_turns < len(self.services):
+            service = self.services[0]
             if not self.pool.has_room(large=False):
                 break
-            self.stations.rotate()
+            self.services.rotate()
             large_too = self.pool.has_room(large=True)
-            task = station.watcher.present and station.intake.next_task(station.keeper.current, large_too=large_too)
+            task = service.watcher.present and service.intake.next_task(service.reloader.current, large_too=large_too)
             if task:
                 self.pool.give(task)
                 self.last_progress = time.monotonic()
             idle_turns = 0 if task else idle_turns + 1
-        for station in self.stations:
-            station.intake.agenda.advance()
+        for service in self.services:
+            service.intake.queue.advance()
 
     def _pause(self) -> float:
-        dues = (station.intake.agenda.next_due() for station in self._present())
+        dues = (service.intake.queue.next_due() for service in self._present())
         return min([_TURN_SECONDS, *(due - time.monotonic() for due in dues if due is not None)])

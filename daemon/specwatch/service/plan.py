@@ -5,21 +5,21 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from specwatch.alerts.channel import Channel
-from specwatch.alerts.signs_of_life import heartbeat_address
+from specwatch.alerts.heartbeat import heartbeat_address
 from specwatch.config.configuration import Configuration
 from specwatch.config.folder import FolderConfig
 from specwatch.config.loading import ConfigError
 from specwatch.ledger.files import folder_paths
 from specwatch.ledger.store import Ledger
 from specwatch.service.components import check_components
-from specwatch.service.models import ModelKeeper, read_model
+from specwatch.service.model_reloader import ModelReloader, read_model
 from specwatch_drivers.errors import SpecwatchError
 
 
 @dataclass(frozen=True)
 class Plan:
     config: Configuration
-    keepers: dict[str, ModelKeeper]  # by folder
+    reloaders: dict[str, ModelReloader]  # by folder
     channels: list[Channel]
     heartbeat: str | None
 
@@ -27,14 +27,14 @@ class Plan:
 def make_plan(config: Configuration, ledger: Ledger, *, starting: bool) -> Plan:
     check_components(config)
     watched_before = set(folder_paths(ledger).values())
-    keepers = {}
+    reloaders = {}
     for folder in config.folders:
         with _about(folder):
             # A folder that has been there is lost, and may return. One that never was is a typing mistake.
             if folder.path not in watched_before:
                 _require_folder(folder)
-            keepers[folder.name] = ModelKeeper(folder, ledger, starting=starting)
-    return Plan(config, keepers, [Channel(one) for one in config.recipients], heartbeat_address(config.alerts))
+            reloaders[folder.name] = ModelReloader(folder, ledger, starting=starting)
+    return Plan(config, reloaders, [Channel(one) for one in config.recipients], heartbeat_address(config.alerts))
 
 
 def check_configuration(config: Configuration) -> None:

@@ -1,0 +1,1 @@
+"""The verdict's format, its words and its page."""

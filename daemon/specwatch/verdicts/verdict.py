@@ -1,22 +1,33 @@
 """The verdict, as it is written beside an export. Its JSON Schema is made from these classes."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, model_validator
 
-from specwatch.verdicts.outcomes import Outcome
+from specwatch.verdicts.outcomes import ControlResult, Outcome
+from specwatch.verdicts.summary import fields_of_old_summary
 
 
 class Record(BaseModel):
     model_config = ConfigDict(
         frozen=True,
-        extra="forbid",
+        extra="ignore",  # later releases may add fields
         allow_inf_nan=False,
         serialize_by_alias=True,
         validate_by_name=True,
         use_attribute_docstrings=True,
         defer_build=True,
     )
+
+
+class _Worded(Record):
+    @model_validator(mode="after")
+    def _fill_in_for_0_1_0(self) -> Self:
+        # Around pydantic, so that the fields count as unset and the stored verdict can be written again as it was.
+        if "finding" not in self.model_fields_set:
+            fields = vars(self)
+            fields |= {key: part for key, part in fields_of_old_summary(fields["summary"]).items() if key in fields}
+        return self
 
 
 class FileStamp(Record):
@@ -73,10 +84,13 @@ class Quantity(Record):
     within_calibration: bool
 
 
-class SampleVerdict(Record):
+class SampleVerdict(_Worded):
     sample_id: str
     outcome: Outcome
     summary: str
+    finding: str = ""
+    next_step: str = ""
+    remarks: list[str] = []
     spectra: int
     """Spectra read."""
     valid_spectra: int = 0
@@ -105,7 +119,7 @@ class SampleVerdict(Record):
     """Median distance from the library, where 1 is the limit of likeness."""
 
 
-class Verdict(Record):
+class Verdict(_Worded):
     """The result of a screening of one export."""
 
     schema_version: Literal[1] = Field(default=1, alias="schema")
@@ -113,15 +127,20 @@ class Verdict(Record):
     outcome: Outcome
     """The gravest of the samples' outcomes."""
     summary: str
-    """One plain sentence, with the next step."""
+    """One plain sentence, made from the finding, the next step, the remarks and the caution."""
+    finding: str = ""
+    next_step: str = ""
+    remarks: list[str] = []
+    caution: str | None = None
+    """Set after a failed or overdue control sample."""
     file: FileStamp
     model: ModelStamp
     samples: list[SampleVerdict]
     judged_with: list[FileStamp] = []
-    """The other repeats or maps of the sample, whose spectra are in the counts."""
+    """The other replicates or maps of the sample, whose spectra are in the counts."""
     replaces: str | None = None
     """The id of the earlier verdict on this file."""
-    control: Literal["passed", "failed"] | None = None
+    control: ControlResult | None = None
     """Set if the file is the folder's control sample."""
     simulated: bool = False
     """The model or the spectra are simulated."""

@@ -11,14 +11,14 @@ from watchdog import events
 from watchdog.observers import Observer
 
 from specwatch.config.folder import FolderConfig
-from specwatch.watching.hints import Hint, Source
+from specwatch.watching.changes import FileChange, Source
 from specwatch.watching.selection import VERDICT_SUFFIXES, Selection
 
 log = logging.getLogger(__name__)
 
 _SOURCES: dict[type[events.FileSystemEvent], Source] = {
-    events.FileModifiedEvent: "writing",
-    events.FileClosedEvent: "closed",
+    events.FileModifiedEvent: Source.WRITING,
+    events.FileClosedEvent: Source.CLOSED,
 }
 _WANTED = [*_SOURCES, events.FileCreatedEvent, events.FileMovedEvent, events.FileDeletedEvent, events.EventsLostEvent]
 
@@ -28,7 +28,7 @@ class Listener(events.FileSystemEventHandler):
         self,
         folder: FolderConfig,
         selection: Selection,
-        changed: Callable[[list[Hint]], None],
+        changed: Callable[[list[FileChange]], None],
         verdict_gone: Callable[[str], None],
         lost: Callable[[], None],
     ) -> None:
@@ -60,7 +60,7 @@ class Listener(events.FileSystemEventHandler):
             with suppress(OSError):
                 status = Path(self._root, path).lstat()
                 if stat.S_ISREG(status.st_mode):
-                    self._changed([Hint.of(path, _SOURCES.get(type(event), "event"), status)])
+                    self._changed([FileChange.of(path, _SOURCES.get(type(event), Source.EVENT), status)])
 
     def _within(self, path: str | bytes) -> str:
         text = os.fsdecode(path)

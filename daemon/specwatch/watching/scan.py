@@ -13,7 +13,7 @@ import numpy as np
 from specwatch.config.folder import FolderConfig
 from specwatch.ledger.files import signatures
 from specwatch.ledger.store import Ledger
-from specwatch.watching.hints import Hint, signature_of
+from specwatch.watching.changes import FileChange, Source, signature_of
 from specwatch.watching.selection import OWN_PREFIX, VERDICT_SUFFIXES, Selection
 
 _CHUNK = 500
@@ -23,8 +23,8 @@ _ABANDONED_SECONDS = 600
 
 
 @dataclass
-class Findings:
-    changed: list[Hint] = field(default_factory=list)
+class ScanResult:
+    changed: list[FileChange] = field(default_factory=list)
     without_verdict_files: list[str] = field(default_factory=list)
     listed: int = 0
 
@@ -35,12 +35,12 @@ class Scanner:
         self._stamps: dict[str, int | None] = {}  # of each subfolder, when it was last listed
         self.closed_folders: dict[str, str] = {}  # those that cannot be listed, with the cause
 
-    def scan(self, *, everything: bool) -> Findings:
+    def scan(self, *, everything: bool) -> ScanResult:
         """Without `everything`, list only the subfolders whose time stamps say that a name came or went."""
         if everything:
             self._stamps.clear()
             self.closed_folders = {}
-        findings = Findings()
+        result = ScanResult()
         waiting = list(self._stamps) or [""]
         while waiting:
             prefix = waiting.pop()
@@ -51,7 +51,7 @@ class Scanner:
                     if prefix and (self._folder.path / prefix).is_symlink():
                         raise NotADirectoryError
                     fresh = abs(time.time() - status.st_mtime) < _STAMP_STEP
-                    waiting += [below for below in self._list(prefix, findings) if below not in self._stamps]
+                    waiting += [below for below in self._list(prefix, result) if below not in self._stamps]
                     self._stamps[prefix] = None if fresh else status.st_mtime_ns
                 self.closed_folders.pop(prefix, None)
             except OSError as error:
@@ -63,11 +63,11 @@ class Scanner:
                 else:
                     self._stamps[prefix] = None
                     self.closed_folders[prefix] = str(error.strerror)
-        return findings
+        return result
 
-    def _list(self, prefix: str, findings: Findings) -> list[str]:
-        """Add one folder's files to the findings, and give its subfolders."""
-        findings.listed += 1
+    def _list(self, prefix: str, result: ScanResult) -> list[str]:
+        """Add one folder's files to the result, and give its subfolders."""
+        result.listed += 1
         subfolders: list[str] = []
         # Hashes of names: of the verdict files that are there, and of the exports that should have them.
         present = {suffix: array("q") for suffix in VERDICT_SUFFIXES}
@@ -85,27 +85,27 @@ class Scanner:
                         else:
                             chunk[prefix + name] = entry.stat(follow_symlinks=False)
                     if len(chunk) == _CHUNK:
-                        self._compare(chunk, judged, findings)
+                        self._compare(chunk, judged, result)
                 elif not entry.is_dir(follow_symlinks=False):
                     self._selection.skip(prefix + name, "a link, pipe or device")
                 elif self._selection.takes_folder(prefix + name):
                     subfolders.append(f"{prefix}{name}/")
-        self._compare(chunk, judged, findings)
+        self._compare(chunk, judged, result)
         lacking = {code for found in present.values() for code in _not_among(judged, found)}
         if lacking:
             with os.scandir(self._folder.path / prefix) as entries:
                 paths = (prefix + entry.name for entry in entries)
-                findings.without_verdict_files += [path for path in paths if hash(path) in lacking]
+                result.without_verdict_files += [path for path in paths if hash(path) in lacking]
         return subfolders
 
-    def _compare(self, chunk: dict[str, os.stat_result], judged: "array[int]", findings: Findings) -> None:
+    def _compare(self, chunk: dict[str, os.stat_result], judged: "array[int]", result: ScanResult) -> None:
         self._tick()
         known = signatures(self._ledger, self._folder.name, list(chunk))
         for path, status in chunk.items():
             signature, written = known.get(path, ("", False))
             if signature != signature_of(status):
                 if self._selection.takes_file(path):
-                    findings.changed.append(Hint.of(path, "scan", status))
+                    result.changed.append(FileChange.of(path, Source.SCAN, status))
             elif written:
                 judged.append(hash(path))
         chunk.clear()

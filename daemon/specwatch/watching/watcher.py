@@ -7,10 +7,11 @@ from collections.abc import Callable
 
 from specwatch.alerts.health import Health
 from specwatch.config.folder import FolderConfig
+from specwatch.ledger.status import PartKind
 from specwatch.ledger.store import Ledger
 from specwatch.loops import Loop
+from specwatch.watching.changes import FileChange
 from specwatch.watching.events import Listener
-from specwatch.watching.hints import Hint
 from specwatch.watching.presence import Presence
 from specwatch.watching.scan import Scanner
 from specwatch.watching.selection import Selection
@@ -31,7 +32,7 @@ class Watcher(Loop):
         ledger: Ledger,
         health: Health,
         grace_seconds: float,
-        changed: Callable[[list[Hint]], None],
+        changed: Callable[[list[FileChange]], None],
         verdict_gone: Callable[[str], None],
     ) -> None:
         super().__init__(f"watcher of {folder.name}")
@@ -45,7 +46,7 @@ class Watcher(Loop):
         self._listener: Listener | None = None
         self._identity: tuple[int, int] | None = None
         self._full_due = self._quick_due = 0.0
-        self._troubled_since: dict[str, float] = {}
+        self._troubled_since: dict[PartKind, float] = {}
         self._last_tick = time.monotonic()
 
     def scan_soon(self) -> None:
@@ -55,7 +56,7 @@ class Watcher(Loop):
     def report_if_hung(self) -> None:
         """For another thread to call."""
         if time.monotonic() - self._last_tick > max(_HUNG_SECONDS, self.grace_seconds):
-            self._health.report("folder", self._folder.name, f"{self._folder.path} does not answer.")
+            self._health.report(PartKind.FOLDER, self._folder.name, f"{self._folder.path} does not answer.")
 
     def turn(self) -> float:
         self._tick()
@@ -65,14 +66,16 @@ class Watcher(Loop):
             self.listening.set()
             self._scan_if_due()
             closed = next(iter(self._scanner.closed_folders.items()), None)
-            self._report("folder", None)
+            self._report(PartKind.FOLDER, None)
             # A part of its own, so that a lasting one does not hide the loss of the whole folder.
-            self._report("subfolders", closed and f"{closed[0]} cannot be read, so it is not watched: {closed[1]}.")
+            self._report(
+                PartKind.SUBFOLDERS, closed and f"{closed[0]} cannot be read, so it is not watched: {closed[1]}."
+            )
         except OSError as error:
             self.present = False
             self.listening.set()
             self.finish()
-            self._report("folder", f"{self._folder.path} is lost, and no exports are judged: {error.strerror}.")
+            self._report(PartKind.FOLDER, f"{self._folder.path} is lost, and no exports are judged: {error.strerror}.")
         return min(_TURN_SECONDS, self._folder.scan_seconds)
 
     def finish(self) -> None:
@@ -100,18 +103,18 @@ class Watcher(Loop):
             return
         if everything:
             self._full_due = now + self._folder.scan_seconds
-        findings = self._scanner.scan(everything=everything)
-        if findings.changed:
-            self._changed(findings.changed)
-        for path in findings.without_verdict_files:
+        result = self._scanner.scan(everything=everything)
+        if result.changed:
+            self._changed(result.changed)
+        for path in result.without_verdict_files:
             self._verdict_gone(path)
         now, cost = time.monotonic(), time.thread_time() - start
         if not everything:
-            self._quick_due = now + cost * (_REST_AFTER_CHANGES if findings.listed else _REST_WHEN_IDLE)
+            self._quick_due = now + cost * (_REST_AFTER_CHANGES if result.listed else _REST_WHEN_IDLE)
         elif self._full_due:
             self._full_due = max(self._full_due, now + cost * _REST_WHEN_IDLE)
 
-    def _report(self, kind: str, problem: str | None) -> None:
+    def _report(self, kind: PartKind, problem: str | None) -> None:
         now = time.monotonic()
         if problem is None:
             self._troubled_since.pop(kind, None)

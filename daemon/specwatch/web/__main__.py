@@ -11,11 +11,11 @@ from queue import SimpleQueue
 
 from waitress.server import create_server
 
+from specwatch.config.access import Access
 from specwatch.ledger.store import Ledger
 from specwatch.system import on_signals
-from specwatch.web.access import Access
 from specwatch.web.app import LARGEST_REQUEST, create_app
-from specwatch.web.clerk import Clerk
+from specwatch.web.ledger_client import LedgerClient
 from specwatch.web.site import Site
 
 
@@ -39,7 +39,7 @@ def main() -> None:
         print(request, flush=True)
         return answers.get()
 
-    app = create_app(Site(ledger, access, Clerk(exchange)))
+    app = create_app(Site(ledger, access, LedgerClient(exchange)))
     if sys.platform != "win32":
         # Verdicts go first. This comes before any thread starts, as on Linux each has a priority of its own.
         os.nice(5)

@@ -2,13 +2,15 @@
 
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 
 from flask import Flask, Response, jsonify, render_template
 from jinja2 import ChoiceLoader, PackageLoader
 from werkzeug.exceptions import BadRequest, HTTPException, ServiceUnavailable
 
 from specwatch.ledger.store import Ledger, LedgerError
-from specwatch.pages.templating import prepared, style_sheet
+from specwatch.ledger.verdicts import caution_of
+from specwatch.verdicts.pages.templating import prepared, style_sheet
 from specwatch.web.guard import Guard, add_safety_headers, is_for_programs
 from specwatch.web.site import Site
 from specwatch.web.views import api, front, history, models, monitoring, results, trends, verdict
@@ -20,8 +22,9 @@ LARGEST_REQUEST = 64 * 1024
 def create_app(site: Site) -> Flask:
     app = Flask(__package__)
     app.extensions["specwatch"] = site
-    app.jinja_loader = ChoiceLoader([PackageLoader(__package__), PackageLoader("specwatch.pages")])
+    app.jinja_loader = ChoiceLoader([PackageLoader(__package__), PackageLoader("specwatch.verdicts.pages")])
     prepared(app.jinja_env).filters["clock"] = _clock
+    app.jinja_env.globals["caution_of"] = partial(caution_of, site.ledger)
     app.before_request(Guard(site.access).check)
     app.after_request(add_safety_headers)
     # Each thread's connection would otherwise keep megabytes that the system caches anyway.
@@ -40,7 +43,7 @@ def create_app(site: Site) -> Flask:
 
 def _free_cache(ledger: Ledger) -> None:
     with suppress(LedgerError):
-        ledger.rows("PRAGMA shrink_memory")
+        ledger.free_cache()
 
 
 def _clock(at: str) -> str:

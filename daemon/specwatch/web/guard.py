@@ -12,7 +12,7 @@ from flask import Response, abort, request
 from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import TooManyRequests, Unauthorized
 
-from specwatch.web.access import Access
+from specwatch.config.access import Access
 
 MAX_FAILURES, _FAILURE_SECONDS = 10, 60
 _HEADERS = {

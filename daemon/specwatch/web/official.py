@@ -4,26 +4,29 @@ import math
 import re
 from collections.abc import Mapping
 
+from specwatch.judging.model_kinds import KIND_RULES
+from specwatch.ledger.model_facts import model_facts
 from specwatch.ledger.verdicts import VerdictRow, record_body
-from specwatch.web.model_facts import model_facts
+from specwatch.verdicts.outcomes import OfficialOutcome
 from specwatch.web.site import Site
 from specwatch_drivers.errors import SpecwatchError
 
+_WORDS = {
+    OfficialOutcome.BANNED: "Banned material is in the sample",
+    OfficialOutcome.CLEAN: "No banned material is in the sample",
+    OfficialOutcome.IDENTITY: "The whole sample is one known material",
+    OfficialOutcome.VALUE: "A reference value was measured",
+    OfficialOutcome.UNDECIDED: "No clear result",
+}
 # By kind of model: each result that can be recorded, in the form's words.
 CHOICES = {
-    "screening": {
-        "banned": "Banned material is in the sample",
-        "clean": "No banned material is in the sample",
-        "identity": "The whole sample is one known material",
-        "undecided": "No clear result",
-    },
-    "identification": {"identity": "The sample’s identity is established", "undecided": "No clear result"},
-    "quantitative": {"value": "A reference value was measured", "undecided": "No clear result"},
+    kind: {result: _WORDS[result] for result in (*rules.official_outcomes, OfficialOutcome.UNDECIDED)}
+    for kind, rules in KIND_RULES.items()
 }
 _THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
-def record_finding(site: Site, row: VerdictRow, given: Mapping[str, str]) -> None:
+def record_official_result(site: Site, row: VerdictRow, given: Mapping[str, str]) -> None:
     facts = model_facts(site.ledger, row.model_sha256)
     names = record_body(site.ledger, row.seq)["sample_ids"]
     sample_id = given.get("sample_id") or (names[0] if len(names) == 1 else None)
@@ -33,13 +36,13 @@ def record_finding(site: Site, row: VerdictRow, given: Mapping[str, str]) -> Non
     if result not in choices:
         raise SpecwatchError(f"Choose what was found: {', '.join(choices)}.")
     label, value = facts.spelling_of(given.get("label", "")), given.get("value", "").strip()
-    if (result in ("banned", "identity")) != bool(label):
+    if (result in (OfficialOutcome.BANNED, OfficialOutcome.IDENTITY)) != bool(label):
         raise SpecwatchError("This result takes no material." if label else "Name the material that was found.")
-    if (result == "value") != bool(value):
+    if (result == OfficialOutcome.VALUE) != bool(value):
         raise SpecwatchError("This result takes no value." if value else "Give the reference value.")
-    if result == "banned" and label in facts.classes and label not in facts.banned:
+    if result == OfficialOutcome.BANNED and label in facts.classes and label not in facts.banned:
         raise SpecwatchError(f"The model does not ban {label}. It bans {', '.join(facts.banned)}.")
-    site.clerk.record(
+    site.ledger_client.record(
         "finding",
         verdict_id=row.id,
         sample_id=sample_id,

@@ -4,17 +4,17 @@ from dataclasses import dataclass
 
 from flask import abort, current_app
 
+from specwatch.config.access import Access
 from specwatch.ledger.store import Ledger
 from specwatch.ledger.verdicts import VerdictRow, find_verdict
-from specwatch.web.access import Access
-from specwatch.web.clerk import Clerk
+from specwatch.web.ledger_client import LedgerClient
 
 
 @dataclass(frozen=True)
 class Site:
     ledger: Ledger  # for reading only
     access: Access
-    clerk: Clerk
+    ledger_client: LedgerClient
 
 
 def site() -> Site:

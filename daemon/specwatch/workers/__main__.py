@@ -36,7 +36,7 @@ def main() -> None:
     # What a reader prints must not mix with the answers.
     os.dup2(2, 1)
 
-    def say(answer: object) -> None:
+    def send(answer: object) -> None:
         pickle.dump(answer, answers)
         answers.flush()
 
@@ -46,11 +46,11 @@ def main() -> None:
     for model in models:
         _warm_up(model)
     usual_mb = resident_mb()
-    say(Ready(None, grown=False))
+    send(Ready(None, grown=False))
     while True:
         job: Job = pickle.load(jobs)
-        result = examine(job, _load(job.model), spool, say)
-        say(Ready(result, grown=resident_mb() > usual_mb + _GROWN_MB))
+        result = examine(job, _load(job.model), spool, send)
+        send(Ready(result, grown=resident_mb() > usual_mb + _GROWN_MB))
 
 
 if __name__ == "__main__":

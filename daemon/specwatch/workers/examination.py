@@ -10,14 +10,16 @@ from pathlib import Path, PurePosixPath
 
 from specwatch.alerts.messages import verdict_alert
 from specwatch.judging.export import Export, take_export
+from specwatch.judging.file_sets import Together
 from specwatch.judging.judge import Judgement, judge, unreadable
 from specwatch.ledger.entries import make_entry
 from specwatch.system import LOCKS_LOOK_FORBIDDEN
 from specwatch.verdicts.evidence import Evidence
+from specwatch.verdicts.summary import Doubt
 from specwatch.verdicts.verdict import FileStamp, Verdict
-from specwatch.watching.hints import is_inside, signature_of
-from specwatch.workers.jobs import Job, Member, Patience, Result, Seen, Taken
-from specwatch.workers.remarks import as_control, with_doubt, with_mark, with_warning
+from specwatch.watching.changes import is_inside, signature_of
+from specwatch.workers.jobs import Job, Member, Result, Seen, SettlePolicy, Taken
+from specwatch.workers.remarks import as_control, with_caution, with_doubt, with_warning
 from specwatch_drivers.errors import NotASampleError, ReadError, SpecwatchError
 from specwatch_drivers.names import storable
 from specwatch_models.model import Model
@@ -26,59 +28,61 @@ from specwatch_models.model import Model
 _BLANK_TAIL = bytes(64)
 
 
-def examine(job: Job, model: Model, spool: Path, say: Callable[[Taken], None]) -> Result:
-    return _examine_set(job, model, spool, say) if job.together else _examine_file(job, model, spool, say)
+def examine(job: Job, model: Model, spool: Path, send: Callable[[Taken], None]) -> Result:
+    return _examine_set(job, model, spool, send) if job.together else _examine_file(job, model, spool, send)
 
 
-def _examine_file(job: Job, model: Model, spool: Path, say: Callable[[Taken], None]) -> Result:
+def _examine_file(job: Job, model: Model, spool: Path, send: Callable[[Taken], None]) -> Result:
     member = job.members[0]
 
-    def refusal(seen: Seen, cause: str, patience: Patience) -> Result:
+    def refusal(seen: Seen, cause: str, settle_policy: SettlePolicy) -> Result:
         judgement = unreadable(_name(member), seen.sha256, model, cause)
-        return _result(job, [member], judgement.verdicts, judgement.evidence, {member.path: seen}, patience)
+        return _result(job, [member], judgement.verdicts, judgement.evidence, {member.path: seen}, settle_policy)
 
     if job.crash and job.crash.sha256 is None:
-        return refusal(Seen("", None), job.crash.cause, "stall")
+        return refusal(Seen("", None), job.crash.cause, SettlePolicy.STALL)
     seen, export = _take(job.root, member, spool)
     if seen is None:
         return Result()
     if isinstance(export, OSError):
         forbidden = export.errno == errno.EACCES and not LOCKS_LOOK_FORBIDDEN
-        return refusal(seen, str(export.strerror).lower(), "stall" if forbidden else "placeholder")
+        return refusal(
+            seen, str(export.strerror).lower(), SettlePolicy.STALL if forbidden else SettlePolicy.PLACEHOLDER
+        )
     if isinstance(export, ReadError):
-        return refusal(seen, str(export), "settle")
+        return refusal(seen, str(export), SettlePolicy.SETTLE)
     if export.sha256 == member.sha256:
         return Result({member.path: seen})
     for namesake in job.namesakes:
         if namesake.sha256 == export.sha256 and not os.path.lexists(job.root / namesake.path):
             return Result({member.path: seen}, moved_from=namesake.path)
     if job.crash and job.crash.sha256 == export.sha256:
-        return refusal(seen, job.crash.cause, "settle")
+        return refusal(seen, job.crash.cause, SettlePolicy.SETTLE)
     if not export.data:
-        return refusal(seen, "it has stayed empty", "placeholder")
-    say(Taken(export.sha256))
+        return refusal(seen, "it has stayed empty", SettlePolicy.PLACEHOLDER)
+    send(Taken(export.sha256))
     try:
         judgement = judge([export], model, job.settings)
     except NotASampleError as error:
         # Silence would leave the earlier verdict standing beside other content.
         if member.replaces:
-            return refusal(seen, str(error), "stall")
-        return Result({member.path: seen}, patience="settle", no_sample=str(error))
+            return refusal(seen, str(error), SettlePolicy.STALL)
+        return Result({member.path: seen}, settle_policy=SettlePolicy.SETTLE, no_sample=str(error))
     except (SpecwatchError, OSError) as error:
         # Not this file's fault: the dark or the reference is away, say. Without a hash it is tried again.
-        return refusal(Seen(seen.signature, None), str(error), "stall")
-    patience = _patience(judgement, export)
-    return _result(job, [member], judgement.verdicts, judgement.evidence, {member.path: seen}, patience)
+        return refusal(Seen(seen.signature, None), str(error), SettlePolicy.STALL)
+    settle_policy = _settle_policy(judgement, export)
+    return _result(job, [member], judgement.verdicts, judgement.evidence, {member.path: seen}, settle_policy)
 
 
-def _patience(judgement: Judgement, export: Export) -> Patience:
+def _settle_policy(judgement: Judgement, export: Export) -> SettlePolicy:
     blank = export.data[-len(_BLANK_TAIL) :] == _BLANK_TAIL
     if judgement.incomplete or (blank and judgement.verdicts[0].outcome in ("unreadable", "inconclusive")):
-        return "stall"
-    return "none" if judgement.proven_complete and not blank else "settle"
+        return SettlePolicy.STALL
+    return SettlePolicy.NONE if judgement.proven_complete and not blank else SettlePolicy.SETTLE
 
 
-def _examine_set(job: Job, model: Model, spool: Path, say: Callable[[Taken], None]) -> Result:
+def _examine_set(job: Job, model: Model, spool: Path, send: Callable[[Taken], None]) -> Result:
     assert job.together is not None
     seen: dict[str, Seen] = {}
     exports: dict[Member, Export] = {}
@@ -91,8 +95,8 @@ def _examine_set(job: Job, model: Model, spool: Path, say: Callable[[Taken], Non
             continue
         seen[member.path] = found
         if not isinstance(export, Export) or export.sha256 != member.sha256:
-            doubt = f"{_name(member)} belongs to it and cannot be read; export that again"
-        elif job.together == "maps" and any(export.sha256 == other.sha256 for other in exports.values()):
+            doubt = Doubt(f"{_name(member)} belongs to it and cannot be read", "export that again")
+        elif job.together == Together.MAPS and any(export.sha256 == other.sha256 for other in exports.values()):
             # Counted twice, a copy's hits would confirm themselves.
             copies[member] = export
             warnings.append(f"{export.name} is a copy of another map, and is counted once.")
@@ -100,7 +104,7 @@ def _examine_set(job: Job, model: Model, spool: Path, say: Callable[[Taken], Non
             exports[member] = export
     if not exports:
         return Result(seen)
-    say(Taken(None))
+    send(Taken(None))
     missing = max((job.count or 0) - len(exports), 0)
     judgement = judge(list(exports.values()), model, job.settings, job.together, missing)
     verdicts = list(judgement.verdicts)
@@ -110,7 +114,9 @@ def _examine_set(job: Job, model: Model, spool: Path, say: Callable[[Taken], Non
     for warning in warnings:
         verdicts = [with_warning(verdict, warning) for verdict in verdicts]
     job = replace(job, doubt=doubt)
-    return _result(job, [*exports, *copies], verdicts, judgement.evidence, seen, "stall" if doubt else "none")
+    return _result(
+        job, [*exports, *copies], verdicts, judgement.evidence, seen, SettlePolicy.STALL if doubt else SettlePolicy.NONE
+    )
 
 
 def _take(root: Path, member: Member, spool: Path) -> tuple[Seen | None, Export | OSError | ReadError]:
@@ -139,7 +145,7 @@ def _result(
     verdicts: Sequence[Verdict],
     evidence: Evidence,
     seen: dict[str, Seen],
-    patience: Patience,
+    settle_policy: SettlePolicy,
 ) -> Result:
     entries, alert, control = {}, None, None
     for member, verdict in zip(members, verdicts, strict=True):
@@ -147,9 +153,10 @@ def _result(
         if job.doubt:
             verdict = with_doubt(verdict, job.doubt)
         if job.control:
-            verdict, control = as_control(verdict, job.control)
-        elif job.mark:
-            verdict = with_mark(verdict, job.mark)
+            verdict = as_control(verdict, job.control)
+            control = verdict.control
+        elif job.caution:
+            verdict = with_caution(verdict, job.caution)
         entries[member.path] = make_entry(verdict, evidence, job.folder, storable(member.path), control)
         alert = alert or verdict_alert(verdict, job.folder, storable(member.path))
-    return Result(seen, entries, alert, patience, control=control)
+    return Result(seen, entries, alert, settle_policy, control=control)

@@ -1,20 +1,28 @@
 """What the daemon and its workers say to each other."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
-from typing import Literal
 
 from specwatch.config.folder import Control
+from specwatch.judging.file_sets import Together
 from specwatch.judging.settings import JudgingSettings
 from specwatch.ledger.alerts import Alert
-from specwatch.ledger.entries import ControlResult, Entry
+from specwatch.ledger.entries import Entry
+from specwatch.verdicts.outcomes import ControlResult
+from specwatch.verdicts.summary import Doubt
 
 # A worker's exit status.
 OUT_OF_MEMORY = 86
 
-Together = Literal["repeats", "maps"]
-# How long a file must stay the same before its verdict stands; the folder's settings give the times.
-Patience = Literal["none", "settle", "stall", "placeholder"]
+
+class SettlePolicy(StrEnum):
+    """How long a file must stay the same before its verdict stands; the folder's settings give the times."""
+
+    NONE = "none"
+    SETTLE = "settle"
+    STALL = "stall"
+    PLACEHOLDER = "placeholder"
 
 
 @dataclass(frozen=True)
@@ -45,10 +53,10 @@ class Job:
     model: StoredModel
     settings: JudgingSettings
     together: Together | None = None  # None for a single file
-    count: int | None = None  # of repeats in a whole set
+    count: int | None = None  # of replicates in a whole set
     control: Control | None = None  # if this is a control sample
-    mark: str | None = None  # what is wrong with the folder's control
-    doubt: str | None = None  # why this must not be cleared
+    caution: str | None = None  # what is wrong with the folder's control
+    doubt: Doubt | None = None
     crash: Crash | None = None  # what came of the last attempt
     namesakes: tuple[Member, ...] = ()  # judged files that this one may be, moved here
 
@@ -71,7 +79,7 @@ class Result:
     seen: dict[str, Seen] = field(default_factory=dict)  # lacks the files that are gone
     entries: dict[str, Entry] = field(default_factory=dict)  # empty if nothing is new, or it is no sample
     alert: Alert | None = None
-    patience: Patience = "none"
+    settle_policy: SettlePolicy = SettlePolicy.NONE
     no_sample: str | None = None
     moved_from: str | None = None
     control: ControlResult | None = None

@@ -1,9 +1,7 @@
 """Warm worker processes. A file that crashes or hangs its reader takes only one of them along."""
 
-import os
 import pickle
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -12,14 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from specwatch.config.configuration import Limits
+from specwatch.system import start_child
 from specwatch.workers.jobs import OUT_OF_MEMORY, Crash, Job, Ready, Result, StoredModel, Taken
 
 # When every worker has been busy this long and files wait, another is started, up to this many.
 _SLOW_SECONDS, _SPARES = 2, 2
 _IDLE_SECONDS = 5
 _RESTART_SECONDS = 2
-# Each worker has a core to itself at most.
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 @dataclass(frozen=True)
@@ -32,30 +29,23 @@ class Task:
 
 
 class Worker:
-    def __init__(self, greeting: object, heard: Callable[["Worker", object], None]) -> None:
-        # -P keeps the working folder, which may be a watched one, off the import path.
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "specwatch.workers"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={key: value for key, value in os.environ.items() if key != "NOTIFY_SOCKET"} | _ONE_THREAD,
-            start_new_session=True,
-        )
+    def __init__(self, setup: object, on_answer: Callable[["Worker", object], None]) -> None:
+        self.process = start_child("specwatch.workers")
         self.task: Task | None = None
         self.taken: Taken | None = None
         self.started = self.grown = False
         self.since = time.monotonic()
-        self.tell(greeting)
-        threading.Thread(target=self._listen, args=(heard,), name="worker", daemon=True).start()
+        self.send(setup)
+        threading.Thread(target=self._listen, args=(on_answer,), name="worker", daemon=True).start()
 
-    def tell(self, message: object) -> None:
+    def send(self, message: object) -> None:
         assert self.process.stdin is not None
         # If it has died, the listener says so.
         with suppress(OSError, ValueError):
             self.process.stdin.write(pickle.dumps(message))
             self.process.stdin.flush()
 
-    def _listen(self, heard: Callable[["Worker", object], None]) -> None:
+    def _listen(self, on_answer: Callable[["Worker", object], None]) -> None:
         assert self.process.stdout is not None
         with suppress(OSError), self.process:
             with suppress(EOFError, pickle.UnpicklingError):
@@ -64,15 +54,15 @@ class Worker:
                     if isinstance(answer, Taken):
                         self.taken = answer
                     else:
-                        heard(self, answer)
+                        on_answer(self, answer)
             with suppress(subprocess.TimeoutExpired):
                 self.process.wait(5)
             self.process.kill()
-        heard(self, self.process.wait())
+        on_answer(self, self.process.wait())
 
 
 class Pool:
-    """Used by the daemon's main thread alone. `later` runs a function in that thread."""
+    """Used by the daemon's thread alone. `later` runs a function in that thread."""
 
     def __init__(self, spool: Path, limits: Limits, later: Callable[[Callable[[], None]], None]) -> None:
         self.models: Sequence[StoredModel] = ()
@@ -98,14 +88,14 @@ class Pool:
         worker = self._idle()
         assert worker is not None
         worker.task, worker.taken, worker.since = task, None, time.monotonic()
-        worker.tell(task.job)
+        worker.send(task.job)
 
     def set_limits(self, limits: Limits) -> None:
         for worker in self._workers:
             worker.grown |= limits.memory_mb != self._limits.memory_mb
         self._limits = limits
 
-    def tend(self, *, files_wait: bool) -> None:
+    def resize(self, *, files_wait: bool) -> None:
         """End the workers that overrun or are not needed, and start those that are."""
         now = time.monotonic()
         for worker in list(self._workers):
@@ -119,7 +109,7 @@ class Pool:
         wanted = max(self._limits.workers, min(len(self._workers) + stuck, self._limits.workers + _SPARES))
         while len(self._workers) < wanted and now >= self._next_start:
             try:
-                self._workers.append(Worker((self._spool, self._limits.memory_mb, self.models), self._heard))
+                self._workers.append(Worker((self._spool, self._limits.memory_mb, self.models), self._on_answer))
             except OSError:
                 self._failed_to_start()
 
@@ -135,7 +125,7 @@ class Pool:
         # Always the first, so that a spare one stays idle and is ended.
         return next((worker for worker in self._workers if worker.started and not worker.task), None)
 
-    def _heard(self, worker: Worker, answer: object) -> None:
+    def _on_answer(self, worker: Worker, answer: object) -> None:
         self._later(lambda: self._take_answer(worker, answer))
 
     def _take_answer(self, worker: Worker, answer: object) -> None:

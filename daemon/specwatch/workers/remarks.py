@@ -1,40 +1,40 @@
 """What the daemon adds to a verdict: the result of a control sample, and what it knows of the files around it."""
 
 from specwatch.config.folder import Control
-from specwatch.ledger.entries import ControlResult
-from specwatch.verdicts.outcomes import CLEARING, UNSETTLED, Outcome
+from specwatch.verdicts.outcomes import CLEARING, UNSETTLED, ControlResult, Outcome
+from specwatch.verdicts.summary import SIMULATED, Doubt, summarise, worded
 from specwatch.verdicts.verdict import Verdict
-
-_SIMULATED = "[simulated] "
+from specwatch_models.library.class_names import class_key
 
 
 def with_warning(verdict: Verdict, warning: str) -> Verdict:
     return verdict.model_copy(update={"warnings": [*verdict.warnings, warning]})
 
 
-def with_mark(verdict: Verdict, mark: str) -> Verdict:
+def with_caution(verdict: Verdict, caution: str) -> Verdict:
     """For a verdict that follows a failed or overdue control."""
-    summary = f"{verdict.summary.removesuffix('.')} (caution: {mark})."
-    return with_warning(verdict, f"{mark[0].upper()}{mark[1:]}.").model_copy(update={"summary": summary})
+    summary = SIMULATED * verdict.simulated + summarise(verdict.finding, verdict.next_step, verdict.remarks, caution)
+    return with_warning(verdict, _as_sentence(caution)).model_copy(update={"summary": summary, "caution": caution})
 
 
-def with_doubt(verdict: Verdict, doubt: str) -> Verdict:
+def with_doubt(verdict: Verdict, doubt: Doubt) -> Verdict:
     """A sample that was not read in full is never cleared."""
     if verdict.outcome in CLEARING:
-        return _overruled(verdict, "inconclusive", f"This sample cannot be cleared: {doubt}.")
-    return with_warning(verdict, f"{doubt[0].upper()}{doubt[1:]}.")
+        return _overruled(verdict, "inconclusive", f"This sample cannot be cleared: {doubt.reason}", doubt.next_step)
+    return with_warning(verdict, _as_sentence(str(doubt)))
 
 
-def as_control(verdict: Verdict, control: Control) -> tuple[Verdict, ControlResult]:
+def as_control(verdict: Verdict, control: Control) -> Verdict:
     failure = _failure(verdict, control)
     if failure is None:
-        summary = _in_style(verdict, "The control sample gave its expected result; nothing to do.")
-        return verdict.model_copy(update={"summary": summary, "control": "passed"}), "passed"
-    summary = f"The control sample failed: {failure}; check the instrument and measure the control again."
+        words = worded("The control sample gave its expected result", "nothing to do", simulated=verdict.simulated)
+        return verdict.model_copy(update={**words, "control": ControlResult.PASSED})
     # A blank that holds banned material is still a detection.
     outcome: Outcome = "detected" if verdict.outcome == "detected" else "out_of_spec"
-    verdict = with_warning(verdict, verdict.summary.removeprefix(_SIMULATED)).model_copy(update={"control": "failed"})
-    return _overruled(verdict, outcome, summary), "failed"
+    verdict = with_warning(verdict, summarise(verdict.finding, verdict.next_step, verdict.remarks))
+    verdict = verdict.model_copy(update={"control": ControlResult.FAILED})
+    next_step = "check the instrument and measure the control again"
+    return _overruled(verdict, outcome, f"The control sample failed: {failure}", next_step)
 
 
 def _failure(verdict: Verdict, control: Control) -> str | None:
@@ -43,7 +43,7 @@ def _failure(verdict: Verdict, control: Control) -> str | None:
             return f"it is {sample.outcome}, and should be {control.outcome}"
         if sample.outcome in UNSETTLED:
             return f"it is {sample.outcome}"
-        if control.label and (sample.label or "").casefold() != control.label.strip().casefold():
+        if control.label and class_key(sample.label or "") != class_key(control.label):
             return f"it looks like {sample.label}, and should be {control.label}"
         if control.lower_limit is not None and (sample.value is None or sample.value < control.lower_limit):
             return f"it gives {_number(sample.value)}, and should give at least {control.lower_limit:g}"
@@ -58,11 +58,12 @@ def _number(value: float | None) -> str:
     return "no value" if value is None else f"{value:.4g}"
 
 
-def _overruled(verdict: Verdict, outcome: Outcome, summary: str) -> Verdict:
-    change = {"outcome": outcome, "summary": summary}
+def _overruled(verdict: Verdict, outcome: Outcome, finding: str, next_step: str) -> Verdict:
+    change = {"outcome": outcome, **worded(finding, next_step)}
     samples = [one.model_copy(update=change) if one.outcome == verdict.outcome else one for one in verdict.samples]
-    return verdict.model_copy(update={"outcome": outcome, "summary": _in_style(verdict, summary), "samples": samples})
+    words = worded(finding, next_step, simulated=verdict.simulated)
+    return verdict.model_copy(update={"outcome": outcome, **words, "samples": samples})
 
 
-def _in_style(verdict: Verdict, summary: str) -> str:
-    return f"{_SIMULATED}{summary}" if verdict.simulated else summary
+def _as_sentence(text: str) -> str:
+    return f"{text[0].upper()}{text[1:]}."

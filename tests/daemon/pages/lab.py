@@ -7,18 +7,18 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from specwatch.alerts.messages import verdict_alert
+from specwatch.config.access import Access
 from specwatch.judging.export import Export
 from specwatch.judging.judge import judge
 from specwatch.judging.settings import JudgingSettings
 from specwatch.ledger.entries import make_entry
 from specwatch.ledger.files import register_folders
 from specwatch.ledger.models import keep_model
-from specwatch.ledger.status import write_pulse
+from specwatch.ledger.status import write_liveness
 from specwatch.ledger.store import Ledger, timestamp
 from specwatch.ledger.verdicts import add_verdict
-from specwatch.web.access import Access
 from specwatch.web.app import create_app
-from specwatch.web.clerk import Clerk, answer_to
+from specwatch.web.ledger_client import LedgerClient, answer_to
 from specwatch.web.site import Site
 from specwatch_drivers.spectra import Spectra
 from specwatch_drivers.writers.table import csv_bytes
@@ -73,14 +73,14 @@ class Lab:
         self.ledger = Ledger(home, create=True)
         register_folders(self.ledger, {"exports": self.folder})
         keep_model(self.ledger, "exports", model.name, model, model.read_bytes())
-        write_pulse(home, {})
+        write_liveness(home, {})
         self.report("folder", "exports")
         self.access = Access(judging={"exports": "{}"})
         self.open(**access)
 
     def open(self, **access):
-        clerk = Clerk(lambda request: answer_to(request, self.ledger))
-        self.client = create_app(Site(self.ledger, replace(self.access, **access), clerk)).test_client()
+        ledger_client = LedgerClient(lambda request: answer_to(request, self.ledger))
+        self.client = create_app(Site(self.ledger, replace(self.access, **access), ledger_client)).test_client()
 
     def report(self, kind, name, problem=None):
         self.ledger.change("INSERT OR REPLACE INTO health VALUES (?, ?, ?, ?)", (kind, name, problem, timestamp()))

@@ -9,11 +9,12 @@ import pytest
 from typer.testing import CliRunner
 
 from specwatch.cli.training import app
+from specwatch.feedback.candidates import candidates_of
+from specwatch.feedback.selection import select_spectra
+from specwatch.feedback.table import make_batch
 from specwatch.judging.settings import JudgingSettings
-from specwatch.web.batch.candidates import candidates_of, standing_findings
-from specwatch.web.batch.lessons import lesson_of
-from specwatch.web.batch.table import make_batch
-from specwatch.web.model_facts import model_facts
+from specwatch.ledger.model_facts import model_facts
+from specwatch.ledger.official_results import standing_results
 from specwatch_models.store import load_model
 from tests.daemon.pages.lab import Lab, contaminated_map, export, spectra_of, tray, wheat_map, words
 from tests.models.regression.mixtures import mixtures
@@ -21,11 +22,11 @@ from tests.models.regression.mixtures import mixtures
 
 def candidates(lab):
     facts = model_facts(lab.ledger, load_model(lab.model).sha256)
-    return candidates_of(lab.ledger, standing_findings(lab.ledger, "exports"), facts)
+    return candidates_of(lab.ledger, standing_results(lab.ledger, "exports"), facts)
 
 
 def batch(lab, **settings):
-    usable = [one for one in candidates(lab) if one.lesson.spectra != "none"]
+    usable = [one for one in candidates(lab) if one.selection.spectra != "none"]
     table, refused = make_batch(lab.ledger, usable, load_model(lab.model).sha256, JudgingSettings(**settings))
     return table, list(refused.values())
 
@@ -98,7 +99,7 @@ def test_hits_that_false_ones_could_explain_are_not_taught(lab):
     def taught(expected):
         rule = one.sample.rule.model_copy(update={"expected_false_hits": expected})
         facts = model_facts(lab.ledger, one.row.model_sha256)
-        return list(lesson_of(one.finding, one.sample.model_copy(update={"rule": rule}), facts).hits)
+        return list(select_spectra(one.official, one.sample.model_copy(update={"rule": rule}), facts).hits)
 
     assert [taught(expected) for expected in (0.01, 4, 9)] == [one.sample.hits, one.sample.hits[:4], []]
 

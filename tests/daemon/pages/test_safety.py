@@ -5,9 +5,9 @@ import re
 import pytest
 from pydantic import ValidationError
 
+from specwatch.config.web import WebSettings
 from specwatch.ledger.alerts import count_open_alerts
 from specwatch.web.guard import MAX_FAILURES
-from specwatch.web.settings import WebSettings
 from specwatch_drivers.errors import SpecwatchError
 from specwatch_models.store import load_model
 from tests.daemon.pages.lab import HOSTILE, contaminated_map, tray

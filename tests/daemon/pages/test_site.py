@@ -8,12 +8,12 @@ from datetime import datetime, timedelta
 import pytest
 
 from specwatch.ledger.alerts import alert_of_verdict
-from specwatch.ledger.findings import findings_of
+from specwatch.ledger.model_facts import model_facts
 from specwatch.ledger.models import keep_model, model_copy
-from specwatch.ledger.status import end_pulse
+from specwatch.ledger.official_results import official_results_of
+from specwatch.ledger.status import clear_liveness
 from specwatch.ledger.store import timestamp
 from specwatch.web import searching
-from specwatch.web.model_facts import model_facts
 from specwatch_models.model import Ancestor
 from specwatch_models.store import load_model, save_model
 from tests.daemon.pages.lab import Lab, contaminated_map, export, spectra_of, tray, wheat_map, words
@@ -35,7 +35,7 @@ def test_the_front_page_puts_alerts_before_health_before_verdicts(lab):
 
 def test_a_daemon_that_does_not_turn_is_never_shown_as_fine(lab):
     assert lab.client.get("/healthz").json == {"status": "ok"}
-    end_pulse(lab.ledger.state)
+    clear_liveness(lab.ledger.state)
     assert "specwatch is not watching" in lab.read("/")
     assert lab.client.get("/healthz").status_code == 503
 
@@ -120,7 +120,7 @@ def test_paging_and_the_download_give_each_verdict_once(lab, monkeypatch):
 def test_an_official_result_that_contradicts_itself_is_refused(lab, form, message):
     verdict_id = lab.add("lot.csv", BONE)
     assert message in words(lab.post(f"/verdicts/{verdict_id}/findings", who="supervisor", **form).text)
-    assert findings_of(lab.ledger, verdict_id) == []
+    assert official_results_of(lab.ledger, verdict_id) == []
 
 
 def test_a_reference_value_is_read_as_typed_or_refused(tmp_path, models):
@@ -128,7 +128,7 @@ def test_a_reference_value_is_read_as_typed_or_refused(tmp_path, models):
     verdict_id = lab.add("lot.csv", export(mixtures(1, seed=4).y))
     for typed in ("12,5", " 12.5 ", "0,125", "−3", "1,234", "12 %", "nan", "1.234,5"):
         lab.post(f"/verdicts/{verdict_id}/findings", who="supervisor", result="value", value=typed)
-    assert [finding.value for finding in findings_of(lab.ledger, verdict_id)] == [12.5, 12.5, 0.125, -3]
+    assert [finding.value for finding in official_results_of(lab.ledger, verdict_id)] == [12.5, 12.5, 0.125, -3]
 
 
 def test_a_lims_reads_alerts_acknowledges_and_reports_results(lab):

@@ -12,12 +12,13 @@ from jinja2 import DictLoader, Environment
 from specwatch.judging.export import Export
 from specwatch.judging.judge import judge
 from specwatch.judging.settings import JudgingSettings
-from specwatch.pages.maps import draw_map
-from specwatch.pages.plots import Scale
-from specwatch.pages.templating import _CompiledTemplates
-from specwatch.pages.verdict_page import render_verdict
-from specwatch.pages.wording import finding_and_step, number, percent
 from specwatch.verdicts.evidence import MapPicture
+from specwatch.verdicts.pages.maps import draw_map
+from specwatch.verdicts.pages.plots import Scale
+from specwatch.verdicts.pages.templating import _CompiledTemplates
+from specwatch.verdicts.pages.verdict_page import render_verdict
+from specwatch.verdicts.pages.wording import finding_and_step, number, percent
+from specwatch.verdicts.summary import fields_of_old_summary
 from specwatch_drivers.spectra import Spectra
 from specwatch_drivers.writers.fsm import fsm_bytes
 from specwatch_models.store import load_model
@@ -160,8 +161,8 @@ def test_any_values_get_a_scale_with_distinct_ticks(values):
         ("A cannot be cleared.", ("A cannot be cleared.", "")),
     ],
 )
-def test_the_next_step_is_taken_from_the_summary(summary, parts):
-    assert finding_and_step(summary) == parts
+def test_the_next_step_is_taken_from_the_summary_of_an_old_verdict(summary, parts):
+    assert finding_and_step(**fields_of_old_summary(summary)) == parts
 
 
 def test_numbers_read_as_an_analyst_writes_them():

@@ -2,7 +2,7 @@
 "use strict";
 
 const PAUSE_MS = 2000;
-const PATIENCE_MS = 15000;
+const TIMEOUT_MS = 15000;
 const main = document.querySelector("main");
 const lost = document.getElementById("lost");
 
@@ -21,7 +21,7 @@ function show(fresh) {
 async function refresh() {
   try {
     // The origin leaves out any name and password in the address, which fetch would refuse.
-    const response = await fetch(location.origin + location.pathname, { signal: AbortSignal.timeout(PATIENCE_MS) });
+    const response = await fetch(location.origin + location.pathname, { signal: AbortSignal.timeout(TIMEOUT_MS) });
     if (!response.ok) throw new Error(response.statusText);
     show(new DOMParser().parseFromString(await response.text(), "text/html"));
     lost.hidden = true;

@@ -9,10 +9,10 @@ from flask import Blueprint, abort, request
 
 from specwatch.ledger.alerts import AlertRow, find_alert, latest_alerts, open_alerts
 from specwatch.ledger.export import json_lines
-from specwatch.ledger.findings import findings_of
+from specwatch.ledger.official_results import official_results_of
 from specwatch.ledger.status import read_status
 from specwatch.ledger.verdicts import all_verdicts
-from specwatch.web.official import record_finding
+from specwatch.web.official import record_official_result
 from specwatch.web.searching import SEARCH_KEYS, asked_number, asked_search
 from specwatch.web.site import site, verdict_row
 
@@ -49,10 +49,10 @@ def verdict(verdict_id: str) -> Json:
 
 
 @routes.post("/verdicts/<verdict_id>/findings")
-def add_finding(verdict_id: str) -> tuple[Json, int]:
+def add_official_result(verdict_id: str) -> tuple[Json, int]:
     row = verdict_row(verdict_id)
-    record_finding(site(), row, _posted("who", "comment", "sample_id", "result", "label", "value"))
-    return {"findings": [asdict(finding) for finding in findings_of(site().ledger, row.id)]}, 201
+    record_official_result(site(), row, _posted("who", "comment", "sample_id", "result", "label", "value"))
+    return {"findings": [asdict(official) for official in official_results_of(site().ledger, row.id)]}, 201
 
 
 @routes.get("/alerts")
@@ -69,7 +69,7 @@ def acknowledge(alert_id: str) -> Json:
     given, alert = _posted("who", "comment"), _alert(alert_id)
     if alert.acknowledged_at:
         abort(409, f"It was already acknowledged by {alert.acknowledged_by}.")
-    site().clerk.record("acknowledgement", alert_id=alert.id, **{"who": "", **given})
+    site().ledger_client.record("acknowledgement", alert_id=alert.id, **{"who": "", **given})
     return _as_json(_alert(alert_id))
 
 

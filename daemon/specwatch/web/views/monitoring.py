@@ -5,8 +5,8 @@ from datetime import datetime
 
 from flask import Blueprint, Response
 
-from specwatch.ledger.status import read_status
-from specwatch.ledger.verdicts import count_outcomes
+from specwatch.ledger.status import PartKind, read_status
+from specwatch.ledger.verdicts import count_outcomes, last_verdict_at
 from specwatch.verdicts.outcomes import OUTCOMES
 from specwatch.web.site import site
 
@@ -25,8 +25,9 @@ def health() -> tuple[dict[str, str], int]:
 def metrics() -> Response:
     ledger = site().ledger
     status, counts = read_status(ledger), count_outcomes(ledger)
-    folders, recipients = ([p.name for p in status.parts if p.kind == kind] for kind in ("folder", "recipient"))
-    last = ledger.value("SELECT max(at) FROM verdicts")
+    folders = [part.name for part in status.parts if part.kind == PartKind.FOLDER]
+    recipients = [part.name for part in status.parts if part.kind == PartKind.RECIPIENT]
+    last = last_verdict_at(ledger)
     lines = [
         *_metric("running", "1 while the daemon's main loop turns.", {"": status.running}),
         *_metric("open_alerts", "Alerts that wait for an acknowledgement.", {"": status.open_alerts}),

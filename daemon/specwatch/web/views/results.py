@@ -1,19 +1,21 @@
 """The official results of a folder, and their download as a batch for `specwatch update`."""
 
 import json
-import os
 import subprocess
-import sys
 import threading
 from collections.abc import Collection
+from contextlib import suppress
 
 from flask import Blueprint, Response, abort, render_template, request
 from flask.typing import ResponseReturnValue
 
+from specwatch.feedback.candidates import Candidate, candidates_of
+from specwatch.feedback.selection import Extent
+from specwatch.ledger.model_facts import model_facts
 from specwatch.ledger.models import ModelRow, current_models
+from specwatch.ledger.official_results import standing_results
 from specwatch.ledger.store import timestamp
-from specwatch.web.batch.candidates import Candidate, candidates_of, standing_findings
-from specwatch.web.model_facts import model_facts
+from specwatch.system import start_child
 from specwatch.web.searching import asked_number
 from specwatch.web.site import site
 
@@ -33,7 +35,11 @@ def page() -> str:
 def batch() -> ResponseReturnValue:
     use = _model_in_use()
     candidates, asked = _candidates(use), request.args.getlist("finding")
-    chosen = [one.finding.seq for one in candidates if str(one.finding.seq) in asked and one.lesson.spectra != "none"]
+    chosen = [
+        one.official.seq
+        for one in candidates
+        if str(one.official.seq) in asked and one.selection.spectra != Extent.NONE
+    ]
     if not chosen or len(chosen) < len(set(asked)):
         problem = "The results have changed meanwhile. Choose again." if asked else "Choose at least one result."
         return _render(use, candidates, chosen, {}, problem), 400
@@ -52,8 +58,8 @@ def _model_in_use() -> ModelRow:
 
 def _candidates(use: ModelRow) -> list[Candidate]:
     ledger, before = site().ledger, asked_number("before", 10**18)
-    findings = [finding for finding in standing_findings(ledger, use.folder) if finding.seq < before]
-    return candidates_of(ledger, findings[:_ROWS], model_facts(ledger, use.sha256))
+    officials = [official for official in standing_results(ledger, use.folder) if official.seq < before]
+    return candidates_of(ledger, officials[:_ROWS], model_facts(ledger, use.sha256))
 
 
 def _render(
@@ -66,37 +72,35 @@ def _render(
     facts = model_facts(site().ledger, use.sha256)
     if chosen is None:
         # The model may have learned the results from before it was made.
-        new = [one for one in candidates if one.finding.at >= timestamp(facts.created_at)]
-        chosen = [one.finding.seq for one in new if not one.lesson.needs_care]
+        new = [one for one in candidates if one.official.at >= timestamp(facts.created_at)]
+        chosen = [one.official.seq for one in new if not one.selection.needs_care]
     return render_template(
         "results.html",
         folders=site().access.judging,
         use=use,
         facts=facts,
         candidates=candidates,
-        older=candidates[-1].finding.seq if len(candidates) == _ROWS else None,
+        older=candidates[-1].official.seq if len(candidates) == _ROWS else None,
         chosen=chosen,
         refused=refused,
         problem=problem,
     )
 
 
-def _make(use: ModelRow, findings: list[int]) -> tuple[dict[int, str], bytes]:
-    order = {"state": str(site().ledger.state), "folder": use.folder, "model": use.sha256, "findings": findings}
+def _make(use: ModelRow, officials: list[int]) -> tuple[dict[int, str], bytes]:
+    order = {"state": str(site().ledger.state), "folder": use.folder, "model": use.sha256, "findings": officials}
     if not _making.acquire(blocking=False):
         abort(429, "A batch is being made. Try again when it is done.")
+    answer = b""
     try:
-        done = subprocess.run(
-            [sys.executable, "-P", "-m", "specwatch.web.batch"],
-            input=json.dumps({**order, "settings": site().access.judging[use.folder]}).encode(),
-            stdout=subprocess.PIPE,
-            env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
-            timeout=_BATCH_SECONDS,
-            check=True,
-        )
-    except subprocess.SubprocessError:
-        abort(503, "The batch could not be made. Try fewer results at once, and see the daemon’s log.")
+        with start_child("specwatch.feedback") as process:
+            given = json.dumps({**order, "settings": site().access.judging[use.folder]}).encode()
+            with suppress(subprocess.TimeoutExpired):
+                answer = process.communicate(given, _BATCH_SECONDS)[0]
+            process.kill()
     finally:
         _making.release()
-    first, _, table = done.stdout.partition(b"\n")
+    if process.returncode or not answer:
+        abort(503, "The batch could not be made. Try fewer results at once, and see the daemon’s log.")
+    first, _, table = answer.partition(b"\n")
     return {int(seq): cause for seq, cause in json.loads(first).items()}, table

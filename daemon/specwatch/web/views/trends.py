@@ -10,9 +10,9 @@ from flask import Blueprint, abort, render_template, request
 from specwatch.ledger.files import folder_paths
 from specwatch.ledger.models import model_history
 from specwatch.ledger.store import Ledger, local_time, timestamp
-from specwatch.ledger.verdicts import Search, VerdictRow, search_verdicts
-from specwatch.pages.plots import Dot, Line, Plot, Scale, lines
-from specwatch.pages.wording import counted, number
+from specwatch.ledger.verdicts import Search, VerdictRow, distances_between, first_distance_at, search_verdicts
+from specwatch.verdicts.pages.plots import Dot, Line, Plot, Scale, lines
+from specwatch.verdicts.pages.wording import counted, number
 from specwatch.web.searching import asked_number
 from specwatch.web.site import site
 
@@ -45,7 +45,7 @@ def page() -> str:
     since = now - timedelta(days=days)
     controls = search_verdicts(ledger, Search(folder=folder, controls=True), _MAX_CONTROLS)
     controls = [row for row in reversed(controls) if row.at >= timestamp(since)]
-    first = ledger.value(f"SELECT min(at) {_DISTANCES}", (folder, timestamp(since), "9"))
+    first = first_distance_at(ledger, folder, timestamp(since))
     start = min((_seconds(at) for at in (first, *(row.at for row in controls[:1])) if at), default=now.timestamp())
     end = max(now.timestamp(), start + 600)
     across = Scale.around([start, end], margin=0.02)
@@ -67,17 +67,13 @@ def page() -> str:
     )
 
 
-_DISTANCES = "FROM verdicts WHERE folder = ? AND at >= ? AND at < ? AND control IS NULL AND distance IS NOT NULL"
-
-
 def _steps(ledger: Ledger, folder: str, start: float, end: float) -> list[Step]:
     steps = []
     for edges in pairwise(start - 0.001 + (end - start) * step / _STEPS for step in range(_STEPS + 1)):
-        span = (folder, *(timestamp(datetime.fromtimestamp(edge, UTC)) for edge in edges))
-        count = ledger.value(f"SELECT count(*) {_DISTANCES}", span)
-        # A few hundred settle a median. They are drawn by a hash, which no rhythm of the lab's can fall in with.
-        query = f"SELECT distance {_DISTANCES} AND (seq * 2654435761 >> 16) % ? = 0"
-        if found := sorted(distance for (distance,) in ledger.rows(query, (*span, max(count // _ENOUGH, 1)))):
+        since, until = (timestamp(datetime.fromtimestamp(edge, UTC)) for edge in edges)
+        # A few hundred settle a median.
+        count, distances = distances_between(ledger, folder, since, until, _ENOUGH)
+        if found := sorted(distances):
             median = (found[len(found) // 2] + found[(len(found) - 1) // 2]) / 2
             steps.append(Step(sum(edges) / 2, count, median, found[len(found) * 9 // 10]))
     return steps

@@ -6,13 +6,13 @@ from flask import Blueprint, Response, abort, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 
 from specwatch.ledger.alerts import alert_of_verdict, deliveries_of
-from specwatch.ledger.findings import findings_of
+from specwatch.ledger.model_facts import model_facts
+from specwatch.ledger.official_results import official_results_of
 from specwatch.ledger.store import LedgerError
 from specwatch.ledger.verdicts import VerdictRow, stored_json, stored_verdict
-from specwatch.pages.verdict_page import heading_of, render_verdict, verdict_body
 from specwatch.verdicts.outcomes import OUTCOMES
-from specwatch.web.model_facts import model_facts
-from specwatch.web.official import CHOICES, record_finding
+from specwatch.verdicts.pages.verdict_page import heading_of, render_verdict, verdict_body
+from specwatch.web.official import CHOICES, record_official_result
 from specwatch.web.site import site, verdict_row
 from specwatch_drivers.errors import SpecwatchError
 
@@ -37,13 +37,13 @@ def acknowledge(verdict_id: str) -> ResponseReturnValue:
     row = verdict_row(verdict_id)
     alert = alert_of_verdict(site().ledger, row.id) or abort(404, "This verdict raised no alert.")
     signature = {key: request.form.get(key, "") for key in ("who", "comment")}
-    return _submit(row, "alert", lambda: site().clerk.record("acknowledgement", alert_id=alert.id, **signature))
+    return _submit(row, "alert", lambda: site().ledger_client.record("acknowledgement", alert_id=alert.id, **signature))
 
 
 @routes.post("/findings")
-def add_finding(verdict_id: str) -> ResponseReturnValue:
+def add_official_result(verdict_id: str) -> ResponseReturnValue:
     row = verdict_row(verdict_id)
-    return _submit(row, "official", lambda: record_finding(site(), row, request.form))
+    return _submit(row, "official", lambda: record_official_result(site(), row, request.form))
 
 
 def _submit(row: VerdictRow, section: str, record: Callable[[], None]) -> ResponseReturnValue:
@@ -71,7 +71,7 @@ def _render(row: VerdictRow, errors: dict[str, str]) -> str:
         samples=sorted(verdict.samples, key=lambda sample: OUTCOMES.index(sample.outcome)),
         alert=alert,
         deliveries=deliveries_of(ledger, alert.id) if alert else [],
-        findings=findings_of(ledger, row.id),
+        officials=official_results_of(ledger, row.id),
         facts=facts,
         choices=CHOICES[facts.kind] if facts else {},
         errors=errors,

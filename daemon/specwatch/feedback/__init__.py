@@ -1,0 +1,1 @@
+"""From official results to a batch for `specwatch update`."""

@@ -1,0 +1,128 @@
+"""Which spectra belong to one sample, and which of those are replicates of one measurement."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from specwatch.judging.file_sets import Together, sample_name
+from specwatch.judging.model_kinds import KIND_RULES
+from specwatch.judging.runs import Run
+from specwatch.judging.settings import JudgingSettings
+from specwatch_drivers.averaging import are_different_places
+from specwatch_drivers.spectra import Floats, Integers
+from specwatch_models.inference.spectrum_results import SpectrumResults
+from specwatch_models.model import Model
+
+_NUMBER = r"[\s_#.:-]*\(?\d+\)?"
+_SCAN = re.compile(rf"(.*?)(?:^|[\s_.,-]+)(?:scan|repeat|repetition|replicate|rep|cycle){_NUMBER}", re.IGNORECASE)
+_POINT = re.compile(rf"(.*?)(?:^|[\s_.,-]+)(?:spectrum|point|pixel|measurement|column|y){_NUMBER}", re.IGNORECASE)
+_NAMELESS = re.compile(r"[-+\d.,eE\s]*")
+_ANY_NUMBER = re.compile(r"\d+")
+# So many names that differ only in a number are the points of a map, not a tray of samples.
+_MAP_OF_NAMES = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    run: Run
+    rows: Integers
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    sample_id: str
+    parts: Sequence[Part]
+    averaged: bool
+
+    def __len__(self) -> int:
+        return sum(part.rows.size for part in self.parts)
+
+    @cached_property
+    def examined(self) -> list[Part]:
+        """The parts that reached the model. Results and indices count along these."""
+        return [part for part in self.parts if part.run.results is not None]
+
+    @cached_property
+    def results(self) -> SpectrumResults:
+        return SpectrumResults.join([part.run.results.take(part.rows) for part in self.examined if part.run.results])
+
+    @cached_property
+    def _starts(self) -> Integers:
+        return np.cumsum([0] + [part.rows.size for part in self.examined])
+
+    def locate(self, index: int) -> tuple[Run, int]:
+        number = int(np.searchsorted(self._starts, index, side="right")) - 1
+        part = self.examined[number]
+        return part.run, int(part.rows[index - self._starts[number]])
+
+    def on_grid(self, indices: Sequence[int] | Integers) -> Floats:
+        located = (self.locate(int(index)) for index in indices)
+        return np.vstack([run.on_grid(np.array([row])) for run, row in located])
+
+
+def group_samples(runs: Sequence[Run], together: Together, model: Model, settings: JudgingSettings) -> list[Sample]:
+    particles = KIND_RULES[model.kind].counts_particles
+    files: dict[str, list[Run]] = defaultdict(list)
+    for run in runs:
+        files[run.file].append(run)
+    parts: dict[str, list[Part]] = defaultdict(list)
+    not_known_replicates = set()
+    for own in files.values():
+        found = list(_parts_of_file(own, particles))
+        # The files of a set are one sample, whatever title each carries, and a file's only spectrum is a replicate.
+        of_set = len(files) > 1 and len({name for name, _, _ in found}) == 1 and own[0].spectra.sample_ids is None
+        for title, is_scan, part in found:
+            name = sample_name(list(files)) if of_set or not title else title
+            parts[name].append(part)
+            if not (is_scan or (len(files) > 1 and _count(own) == 1)):
+                not_known_replicates.add(name)
+
+    def is_averaged(name: str) -> bool:
+        allowed = together == Together.REPLICATES and (
+            name not in not_known_replicates or settings.average_repeats or not particles
+        )
+        return allowed and sum(part.rows.size for part in parts[name]) > 1 and not _is_map(parts[name])
+
+    return [Sample(name, parts[name], is_averaged(name)) for name in parts]
+
+
+def _count(runs: Sequence[Run]) -> int:
+    return sum(len(run.spectra) for run in runs)
+
+
+def _parts_of_file(runs: Sequence[Run], particles: bool) -> Iterator[tuple[str, bool, Part]]:
+    """Each part's sample ("" for the one that the file's name gives), and whether it holds known replicates."""
+    names = [name for run in runs for name in run.spectra.names or ()]
+    untitled = _count(runs) == 1 or (
+        particles and len(names) >= _MAP_OF_NAMES and len({_ANY_NUMBER.sub("", name) for name in names}) == 1
+    )
+    for run in runs:
+        spectra = run.spectra
+        if spectra.sample_ids is not None:
+            keys = [(sample_id, spectra.repeats) for sample_id in spectra.sample_ids]
+        elif untitled or spectra.repeats or spectra.positions is not None or spectra.names is None:
+            yield "", spectra.repeats, Part(run, np.arange(len(spectra)))
+            continue
+        else:
+            keys = [_key_of(name.strip()) for name in spectra.names]
+        rows = defaultdict(list)
+        for row, key in enumerate(keys):
+            rows[key].append(row)
+        yield from ((*key, Part(run, np.array(numbers))) for key, numbers in rows.items())
+
+
+def _key_of(name: str) -> tuple[str, bool]:
+    if scan := _SCAN.fullmatch(name):
+        return scan[1], True
+    if point := _POINT.fullmatch(name):
+        return point[1], False
+    return ("" if _NAMELESS.fullmatch(name) else name), False
+
+
+def _is_map(parts: Sequence[Part]) -> bool:
+    placed = [part.run.spectra.positions[part.rows] for part in parts if part.run.spectra.positions is not None]
+    return bool(placed) and are_different_places(np.vstack(placed))

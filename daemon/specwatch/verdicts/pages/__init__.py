@@ -1,0 +1,1 @@
+"""Drawing a verdict as HTML and SVG."""
