@@ -4,28 +4,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from specwatch.judging.judge import classify
-    from specwatch.judging.settings import JudgingSettings
-    from specwatch.verdicts.verdict import Verdict
-    from specwatch_drivers.errors import ReadError, SpecwatchError
-    from specwatch_drivers.nddataset import from_nddataset, to_nddataset
-    from specwatch_drivers.reading import read
-    from specwatch_drivers.spectra import Spectra
-    from specwatch_models.store import load_model
+    from specwatch.judging.judge import classify as classify
+    from specwatch.judging.settings import JudgingSettings as JudgingSettings
+    from specwatch.verdicts.verdict import Verdict as Verdict
+    from specwatch_drivers.errors import ReadError as ReadError
+    from specwatch_drivers.errors import SpecwatchError as SpecwatchError
+    from specwatch_drivers.nddataset import from_nddataset as from_nddataset
+    from specwatch_drivers.nddataset import to_nddataset as to_nddataset
+    from specwatch_drivers.reading import read as read
+    from specwatch_drivers.spectra import Spectra as Spectra
+    from specwatch_models.store import load_model as load_model
 
 __version__ = "0.1.0"
-__all__ = [
-    "JudgingSettings",
-    "ReadError",
-    "Spectra",
-    "SpecwatchError",
-    "Verdict",
-    "classify",
-    "from_nddataset",
-    "load_model",
-    "read",
-    "to_nddataset",
-]
 _MODULES = {
     "JudgingSettings": "specwatch.judging.settings",
     "ReadError": "specwatch_drivers.errors",
@@ -38,6 +28,7 @@ _MODULES = {
     "load_model": "specwatch_models.store",
     "read": "specwatch_drivers.reading",
 }
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> object:

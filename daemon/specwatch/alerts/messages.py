@@ -32,7 +32,7 @@ def one_line(text: str) -> str:
 def verdict_alert(verdict: Verdict, folder: str, path: str) -> Alert:
     # The same finding gets the same id, even if a crash makes us judge the file twice.
     finding = "\n".join((folder, path, verdict.file.sha256 or "", verdict.outcome, verdict.replaces or ""))
-    samples = sorted(verdict.samples, key=lambda sample: OUTCOMES.index(sample.outcome))
+    samples = verdict.gravest_first()
     gravest = [sample for sample in samples if sample.outcome == verdict.outcome]
     subject = (gravest[0].sample_id if gravest else verdict.file.name)[:_LONGEST_NAME]
     if len(gravest) > 1:

@@ -53,6 +53,7 @@ class FolderConfig(JudgingSettings):
     path: ConfigPath
     model: ConfigPath
     name: Name
+    permitted: Annotated[tuple[str, ...], OneOrMore] = ()
     subfolders: bool = True
     ignore: Annotated[tuple[Name, ...], OneOrMore] = ()
     # A file that cannot prove itself whole must stay the same for this long.
@@ -74,11 +75,6 @@ class FolderConfig(JudgingSettings):
             name = storable(Path(str(given.get("path", ""))).name)
             return {**given, "name": name[:100] or "exports"}
         return given
-
-    @field_validator("permitted", mode="before")
-    @classmethod
-    def _one_or_more(cls, given: object) -> object:
-        return [given] if isinstance(given, str) else given
 
     @field_validator("dark", "reference")
     @classmethod

@@ -6,6 +6,7 @@ from math import isqrt
 import numpy as np
 
 from specwatch.judging.screening import describe_hit, strongest_hits
+from specwatch.judging.settings import JudgingSettings
 from specwatch.judging.spectrum_groups import Part, Sample
 from specwatch.verdicts.evidence import INVALID, NOT_MEASURED, UNLIKE, Curve, Evidence, MapPicture, SampleEvidence
 from specwatch_drivers.spectra import Floats, Integers
@@ -19,25 +20,20 @@ _MAX_MAPS, _MAX_POINTS, _MAX_CURVES, _MAX_NUMBERED = 16, 400, 5, 20
 _CELLS_A_PAGE, _MIN_CELLS_A_SIDE = 80 * 80, 20
 
 
-def gather_evidence(
-    samples: Sequence[Sample],
-    model: Model,
-    permitted: Sequence[str],
-    limits: tuple[float | None, float | None] = (None, None),
-) -> Evidence:
+def gather_evidence(samples: Sequence[Sample], model: Model, settings: JudgingSettings) -> Evidence:
     columns = np.linspace(0, model.x.size - 1, min(model.x.size, _MAX_POINTS)).round().astype(int)
     shown = [sample for sample in samples[:MAX_SAMPLES] if sample.examined]
     maps = sum(min(sum(map(_is_map, sample.examined)), _MAX_MAPS) for sample in shown)
     side = max(isqrt(_CELLS_A_PAGE // max(maps, 1)), _MIN_CELLS_A_SIDE)
     return Evidence(
         classes=list(model.classes),
-        banned=[name for name in model.banned if name not in permitted],
+        banned=[name for name in model.banned if name not in settings.permitted],
         x=_short(model.x[columns], 6),
         x_label=X_SYMBOLS[model.x_unit],
         y_label=Y_SYMBOLS[model.y_unit],
         samples=[_sample_evidence(sample, model, columns, side) for sample in shown],
         calibrated_range=model.predictor.calibrated_range,
-        limits=limits,
+        limits=(settings.lower_limit, settings.upper_limit),
     )
 
 

@@ -31,8 +31,8 @@ from specwatch_models.store import load_model
 class Judgement:
     verdicts: tuple[Verdict, ...]  # one for each export
     evidence: Evidence
-    proven_complete: bool  # every format showed that nothing is missing
-    incomplete: bool  # a file ends early, and may still be being written
+    proven_complete: bool = False  # every format showed that nothing is missing
+    incomplete: bool = False  # a file ends early, and may still be being written
 
 
 def classify(
@@ -50,12 +50,8 @@ def judge_files(
     try:
         return judge([take_export(path) for path in paths], model, settings, together)
     except ReadError as error:
-        return Judgement(
-            tuple(unreadable(storable(path.name), None, model, str(error)).verdicts[0] for path in paths),
-            Evidence(),
-            proven_complete=False,
-            incomplete=False,
-        )
+        verdicts = tuple(unreadable(storable(path.name), None, model, str(error)).verdicts[0] for path in paths)
+        return Judgement(verdicts, Evidence())
 
 
 def judge(
@@ -105,12 +101,7 @@ def judge(
     )
     return Judgement(
         verdicts,
-        gather_evidence(
-            [samples[number] for number in gravest_first],
-            model,
-            settings.permitted,
-            (settings.lower_limit, settings.upper_limit),
-        ),
+        gather_evidence([samples[number] for number in gravest_first], model, settings),
         proven_complete=not failures and all(origin.proven_complete for origin in origins),
         incomplete=any(isinstance(error, IncompleteFileError) for error in failures.values()),
     )
@@ -119,7 +110,7 @@ def judge(
 def unreadable(name: str, sha256: str | None, model: Model, cause: str) -> Judgement:
     """For a file that never reached its reader, or crashed it."""
     verdicts = _verdicts([FileStamp(name=name, sha256=sha256)], model, [_unreadable_sample(name, cause)], [], "")
-    return Judgement(verdicts, Evidence(), proven_complete=False, incomplete=False)
+    return Judgement(verdicts, Evidence())
 
 
 def _unreadable_sample(name: str, cause: str) -> SampleVerdict:

@@ -20,9 +20,8 @@ from specwatch_models.model import Model, ModelKind
 
 
 def _identify_sample(sample: Sample, deciding: SpectrumResults, model: Model, settings: JudgingSettings) -> Conclusion:
-    return Conclusion(
-        "identified", f"{sample.sample_id} is identified as {_label(deciding, model)}", "nothing to do", {}
-    )
+    finding = f"{sample.sample_id} is identified as {_label(deciding, model)}"
+    return Conclusion("identified", finding, "nothing to do", {})
 
 
 _CONCLUDE = {

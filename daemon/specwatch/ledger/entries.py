@@ -7,7 +7,7 @@ from typing import Any
 
 from specwatch.verdicts.evidence import Evidence
 from specwatch.verdicts.files import verdict_json
-from specwatch.verdicts.outcomes import OUTCOMES, ControlResult
+from specwatch.verdicts.outcomes import ControlResult
 from specwatch.verdicts.pages.verdict_page import render_verdict
 from specwatch.verdicts.verdict import Verdict
 
@@ -29,7 +29,7 @@ def make_entry(
         "page": render_verdict(verdict, evidence).encode(),
     }
     hashes = {name: hashlib.sha256(data).hexdigest() for name, data in contents.items()}
-    gravest = min(verdict.samples, key=lambda sample: OUTCOMES.index(sample.outcome), default=None)
+    gravest = next(iter(verdict.gravest_first()), None)
     body = {
         "id": verdict.id,
         "folder": folder,

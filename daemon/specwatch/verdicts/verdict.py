@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, model_validator
 
-from specwatch.verdicts.outcomes import ControlResult, Outcome
+from specwatch.verdicts.outcomes import OUTCOMES, ControlResult, Outcome
 from specwatch.verdicts.summary import fields_of_old_summary
 
 
@@ -154,3 +154,6 @@ class Verdict(_Worded):
     judged_at: AwareDatetime
     software: str
     scope: str = "This is a screening by spectroscopy. It does not replace the official method."
+
+    def gravest_first(self) -> list[SampleVerdict]:
+        return sorted(self.samples, key=lambda sample: OUTCOMES.index(sample.outcome))

@@ -46,9 +46,8 @@ def _examine_file(job: Job, model: Model, spool: Path, send: Callable[[Taken], N
         return Result()
     if isinstance(export, OSError):
         forbidden = export.errno == errno.EACCES and not LOCKS_LOOK_FORBIDDEN
-        return refusal(
-            seen, str(export.strerror).lower(), SettlePolicy.STALL if forbidden else SettlePolicy.PLACEHOLDER
-        )
+        settle_policy = SettlePolicy.STALL if forbidden else SettlePolicy.PLACEHOLDER
+        return refusal(seen, str(export.strerror).lower(), settle_policy)
     if isinstance(export, ReadError):
         return refusal(seen, str(export), SettlePolicy.SETTLE)
     if export.sha256 == member.sha256:
@@ -113,10 +112,8 @@ def _examine_set(job: Job, model: Model, spool: Path, send: Callable[[Taken], No
         verdicts.append(verdicts[0].model_copy(update={**own, "judged_with": [v.file for v in judgement.verdicts]}))
     for warning in warnings:
         verdicts = [with_warning(verdict, warning) for verdict in verdicts]
-    job = replace(job, doubt=doubt)
-    return _result(
-        job, [*exports, *copies], verdicts, judgement.evidence, seen, SettlePolicy.STALL if doubt else SettlePolicy.NONE
-    )
+    settle_policy = SettlePolicy.STALL if doubt else SettlePolicy.NONE
+    return _result(replace(job, doubt=doubt), [*exports, *copies], verdicts, judgement.evidence, seen, settle_policy)
 
 
 def _take(root: Path, member: Member, spool: Path) -> tuple[Seen | None, Export | OSError | ReadError]:

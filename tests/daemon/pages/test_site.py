@@ -8,15 +8,18 @@ from datetime import datetime, timedelta
 import pytest
 
 from specwatch.ledger.alerts import alert_of_verdict
+from specwatch.ledger.entries import make_entry
 from specwatch.ledger.model_facts import model_facts
 from specwatch.ledger.models import keep_model, model_copy
 from specwatch.ledger.official_results import official_results_of
 from specwatch.ledger.status import clear_liveness
 from specwatch.ledger.store import timestamp
+from specwatch.ledger.verdicts import add_verdict
 from specwatch.web import searching
+from specwatch.workers.remarks import with_caution
 from specwatch_models.model import Ancestor
 from specwatch_models.store import load_model, save_model
-from tests.daemon.pages.lab import Lab, contaminated_map, export, spectra_of, tray, wheat_map, words
+from tests.daemon.pages.lab import Lab, contaminated_map, export, judged, spectra_of, tray, wheat_map, words
 from tests.models.regression.mixtures import mixtures
 
 WHEAT, BONE = export(spectra_of("wheat")), export(spectra_of("bone"))
@@ -193,3 +196,16 @@ def test_trends_show_drift_and_a_failed_control(lab, monkeypatch):
     assert f"was {distances[0]:.2g} at the start, and is {distances[1]:.2g} now (2 files)" in lab.read("/trends")
     assert "1 of the last 2 controls failed" in lab.read("/trends")
     assert "(1 file)" in lab.read("/trends", days=7)
+
+
+@pytest.mark.parametrize("release", ["0.1.0", "this"])
+def test_a_verdict_after_a_failed_control_is_badged(lab, release):
+    lab.add("before.csv", wheat_map())
+    assert "caution" not in lab.read("/history")
+    judgement = judged(lab.model, {"after.csv": wheat_map()})
+    verdict = with_caution(judgement.verdicts[0], "the control sample failed")
+    entry = make_entry(verdict, judgement.evidence, "exports", "after.csv")
+    if release == "0.1.0":
+        del entry.body["caution"]
+    add_verdict(lab.ledger, entry)
+    assert lab.read("/history").count("caution") == 1

@@ -5,7 +5,7 @@ from collections import Counter
 from markupsafe import Markup
 
 from specwatch.verdicts.evidence import Evidence
-from specwatch.verdicts.outcomes import CLEARING, OUTCOMES, ControlResult
+from specwatch.verdicts.outcomes import CLEARING, ControlResult
 from specwatch.verdicts.pages import wording
 from specwatch.verdicts.pages.sample_view import view_sample
 from specwatch.verdicts.pages.templating import style_sheet, templates
@@ -21,7 +21,7 @@ def render_verdict(verdict: Verdict, evidence: Evidence) -> str:
 
 
 def verdict_body(verdict: Verdict, evidence: Evidence) -> Markup:
-    samples = sorted(verdict.samples, key=lambda sample: OUTCOMES.index(sample.outcome))
+    samples = verdict.gravest_first()
     in_full = samples if len(samples) <= _ALL_IN_FULL else [one for one in samples if one.outcome not in CLEARING]
     finding, step = wording.finding_and_step(verdict.finding, verdict.next_step, verdict.remarks, verdict.caution)
     body = templates().get_template("verdict.html")

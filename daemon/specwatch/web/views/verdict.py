@@ -10,7 +10,6 @@ from specwatch.ledger.model_facts import model_facts
 from specwatch.ledger.official_results import official_results_of
 from specwatch.ledger.store import LedgerError
 from specwatch.ledger.verdicts import VerdictRow, stored_json, stored_verdict
-from specwatch.verdicts.outcomes import OUTCOMES
 from specwatch.verdicts.pages.verdict_page import heading_of, render_verdict, verdict_body
 from specwatch.web.official import CHOICES, record_official_result
 from specwatch.web.site import site, verdict_row
@@ -68,7 +67,7 @@ def _render(row: VerdictRow, errors: dict[str, str]) -> str:
         row=row,
         heading=heading_of(verdict),
         body=verdict_body(verdict, evidence),
-        samples=sorted(verdict.samples, key=lambda sample: OUTCOMES.index(sample.outcome)),
+        samples=verdict.gravest_first(),
         alert=alert,
         deliveries=deliveries_of(ledger, alert.id) if alert else [],
         officials=official_results_of(ledger, row.id),
