@@ -12,7 +12,7 @@ import pytest
 from specwatch.acquisition.sampler import Sampler
 from specwatch.cli import main
 from specwatch.config.loading import ConfigError, parse_configuration
-from specwatch_drivers.instruments.line import deadlines
+from specwatch_drivers.instruments.line import line as serial_line
 from specwatch_drivers.instruments.simulators.simulator import blank
 from specwatch_drivers.instruments.simulators.terminal import SIMULATORS, on_a_port
 from specwatch_drivers.reading import read
@@ -92,7 +92,7 @@ JENWAY_MESSAGES = {"short-scan": "is silent", "wrong-ends": "wrong wavelength"}
 def test_each_fault_is_named_and_leaves_no_file(bench, acquire, tmp_path, monkeypatch, name, fault):
     message = (MESSAGES | JENWAY_MESSAGES if name == JENWAY else MESSAGES)[fault]
     if message == "wrong wavelength":
-        monkeypatch.setattr(deadlines, "Deadlines", partial(deadlines.Deadlines, move=0))
+        monkeypatch.setattr(serial_line, "Deadlines", partial(serial_line.Deadlines, move=0))
     hurry = ("--reply-seconds", "0.05") if message == "is silent" else ()
     with bench(name, fault=fault):
         status, out, err = acquire(name, *SAMPLE, "--no-blank", "--trace", "trace.txt", *hurry)

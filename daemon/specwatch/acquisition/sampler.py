@@ -12,8 +12,7 @@ from specwatch.loops import Loop
 from specwatch_drivers.atomic import write_atomically
 from specwatch_drivers.errors import SpecwatchError
 from specwatch_drivers.instruments.blanks import load_blank
-from specwatch_drivers.instruments.line.deadlines import Deadlines
-from specwatch_drivers.instruments.line.line import open_line
+from specwatch_drivers.instruments.line.line import Deadlines, open_line
 from specwatch_drivers.instruments.line.trace import Trace
 from specwatch_drivers.instruments.measuring import measure_sample
 from specwatch_drivers.instruments.registry import find_driver

@@ -66,8 +66,7 @@ def acquire(
     if not (0 < blank_hours <= _LONGEST and 0 < reply_seconds <= _LONGEST):
         raise typer.BadParameter(f"--blank-hours and --reply-seconds lie above 0, up to {_LONGEST:,}")
     from specwatch_drivers.instruments.blanks import default_blank_path, save_blank
-    from specwatch_drivers.instruments.line.deadlines import Deadlines
-    from specwatch_drivers.instruments.line.line import open_line
+    from specwatch_drivers.instruments.line.line import Deadlines, open_line
     from specwatch_drivers.instruments.measuring import clean_sample_id, measure_blank, measure_sample
     from specwatch_drivers.instruments.registry import find_driver
     from specwatch_drivers.instruments.sweep import parse_sweep

@@ -4,7 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-from specwatch.feedback.candidates import candidates_of
+from specwatch.feedback.selection import candidates_of
 from specwatch.feedback.table import make_batch
 from specwatch.judging.settings import JudgingSettings
 from specwatch.ledger.model_facts import model_facts

@@ -1,15 +1,18 @@
 """What a model may learn from an official result. That result is about a sample, and a model learns from spectra."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
 from specwatch.judging.model_kinds import KIND_RULES
 from specwatch.ledger.model_facts import ModelFacts
 from specwatch.ledger.official_results import OfficialResult
+from specwatch.ledger.store import Ledger
+from specwatch.ledger.verdicts import VerdictRow, find_verdict, stored_json
 from specwatch.verdicts.outcomes import OfficialOutcome
 from specwatch.verdicts.pages.wording import counted, number
-from specwatch.verdicts.verdict import Hit, SampleVerdict
+from specwatch.verdicts.verdict import Hit, SampleVerdict, Verdict
 
 # One large map must not outweigh the library.
 MAX_SPECTRA_A_SAMPLE = 500
@@ -77,3 +80,25 @@ def _from_hits(label: str, sample: SampleVerdict, model: ModelFacts) -> Spectrum
         )
     which = "Its" if len(hits) == sample.banned_spectra else f"The {len(hits)} clearest of its"
     return SpectrumSelection(Extent.HITS, f"{which} {counted(sample.banned_spectra, 'hit')}, as {label}.", hits)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    official: OfficialResult
+    row: VerdictRow
+    verdict: Verdict
+    sample: SampleVerdict
+    selection: SpectrumSelection
+
+
+def candidates_of(ledger: Ledger, officials: Sequence[OfficialResult], model: ModelFacts) -> list[Candidate]:
+    candidates = []
+    verdicts: dict[int, Verdict] = {}
+    for official in officials:
+        row = find_verdict(ledger, official.verdict_id)
+        assert row is not None
+        if row.seq not in verdicts:
+            verdicts[row.seq] = Verdict.model_validate_json(stored_json(ledger, row.seq))
+        sample = next(one for one in verdicts[row.seq].samples if one.sample_id == official.sample_id)
+        candidates.append(Candidate(official, row, verdicts[row.seq], sample, select_spectra(official, sample, model)))
+    return candidates

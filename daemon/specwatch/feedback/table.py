@@ -9,8 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from specwatch.feedback.candidates import Candidate
-from specwatch.feedback.selection import MAX_SPECTRA_A_SAMPLE, Extent
+from specwatch.feedback.selection import MAX_SPECTRA_A_SAMPLE, Candidate, Extent
 from specwatch.judging.export import Export, take_export
 from specwatch.judging.file_sets import Together
 from specwatch.judging.runs import examine_export

@@ -1,7 +1,7 @@
 """The bitumen paper's regression: resample, add noise, normalise, and fit an RBF ε-SVR."""
 
 from numbers import Integral, Real
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from specwatch_drivers.spectra import Floats
 from specwatch_models.predictors.regression import Curve, Regression, Term
 from specwatch_models.preprocessing.scaling import Scale
+from specwatch_models.recipes.recipe import Noise
 
-_NOISES = ("inputs", "outputs", "both", "none")
 # Resampling should multiply a library, not thin it out.
 _MIN_DRAWS_PER_SAMPLE = 3
 
@@ -39,7 +39,7 @@ class BootstrapSVR(RegressorMixin, BaseEstimator):
         gamma: float | Literal["scale", "auto"] = "scale",
         *,
         n_resamples: int | None = 200,
-        noise: Literal["inputs", "outputs", "both", "none"] = "both",
+        noise: Noise = "both",
         sigma_x: float = 0.001,
         sigma_y: float = 0.1,
         max_iter: int = -1,
@@ -83,8 +83,8 @@ class BootstrapSVR(RegressorMixin, BaseEstimator):
 
     def expand(self, spectra: Floats, targets: Floats) -> tuple[Scale, Floats, Floats]:
         """Give the normalisation, and the features and targets that the SVR is fitted to."""
-        if self.noise not in _NOISES:
-            raise ValueError(f"noise must be one of {', '.join(_NOISES)}, but is {self.noise!r}")
+        if self.noise not in get_args(Noise):
+            raise ValueError(f"noise must be one of {', '.join(get_args(Noise))}, but is {self.noise!r}")
         check_scalar(self.sigma_x, "sigma_x", Real, min_val=0)
         check_scalar(self.sigma_y, "sigma_y", Real, min_val=0)
         if self.n_resamples is not None:

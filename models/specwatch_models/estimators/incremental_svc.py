@@ -11,10 +11,10 @@ from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from specwatch_drivers.spectra import Floats, Integers
-from specwatch_models.estimators.libsvm_pairs import fit_libsvm_pair
+from specwatch_models.estimators.libsvm_pairs import fit_libsvm_pair, machine_of
 from specwatch_models.estimators.warm_pair import PairSolution, mend_pair
 from specwatch_models.predictors.rbf_kernel import exponent_factors
-from specwatch_models.predictors.votes import LinearMachine, Machine, RBFMachine, class_pairs
+from specwatch_models.predictors.votes import Machine, class_pairs
 
 _BLOCK = 256
 
@@ -185,19 +185,6 @@ class IncrementalSVC(ClassifierMixin, BaseEstimator):
         rows, codes, coefficients = self._rows[supports], self._codes[supports], self._coefficients[supports]
         self.support_vectors_ = rows + self._centre
         self.n_support_ = np.bincount(codes, minlength=classes)
-        first, second = class_pairs(classes)
-        intercepts = self._intercepts[first, second]
-        if self._kernel == "linear":
-            halves = np.array([coefficients[codes == code].T @ rows[codes == code] for code in range(classes)])
-            weights = halves[first, second] + halves[second, first]
-            return LinearMachine(classes=classes, centre=self._centre, intercepts=intercepts, weights=weights)
-        against_others = coefficients[np.arange(classes) != codes[:, None]].reshape(len(rows), classes - 1)
-        return RBFMachine(
-            classes=classes,
-            centre=self._centre,
-            intercepts=intercepts,
-            gamma=self._gamma,
-            vectors=rows.astype(np.float32),
-            counts=self.n_support_,
-            coefficients=against_others.T.astype(np.float32, order="C"),
-        )
+        against_others = coefficients[np.arange(classes) != codes[:, None]].reshape(len(rows), classes - 1).T.copy()
+        intercepts, gamma = self._intercepts[class_pairs(classes)], self._gamma if self._kernel == "rbf" else None
+        return machine_of(self._centre, rows, self.n_support_, against_others, intercepts, gamma)

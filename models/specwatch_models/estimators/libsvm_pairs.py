@@ -43,12 +43,18 @@ def fit_libsvm_pairs(
         else:
             svc = SVC(kernel="linear" if gamma is None else "rbf", C=penalty, gamma=gamma or 1.0).fit(centred, codes)
 
-    counts, vectors = svc.n_support_, centred[svc.support_]
     # For two classes, scikit-learn turns libsvm's signs round.
-    sign = -1 if counts.size == 2 else 1
+    sign = -1 if svc.n_support_.size == 2 else 1
     coefficients, intercepts = sign * svc.dual_coef_, sign * svc.intercept_
+    return machine_of(centre, centred[svc.support_], svc.n_support_, coefficients, intercepts, gamma), svc.support_
+
+
+def machine_of(
+    centre: Floats, vectors: Floats, counts: Integers, coefficients: Floats, intercepts: Floats, gamma: float | None
+) -> Machine:
+    """From centred support vectors and their coefficients, in libsvm's layout. Without `gamma` it is linear."""
     if gamma is not None:
-        radial = RBFMachine(
+        return RBFMachine(
             classes=counts.size,
             centre=centre,
             intercepts=intercepts,
@@ -57,9 +63,8 @@ def fit_libsvm_pairs(
             counts=counts,
             coefficients=coefficients.astype(np.float32),
         )
-        return radial, svc.support_
     ends = np.cumsum(counts)
     sums = np.array([coefficients[:, a:b] @ vectors[a:b] for a, b in zip(ends - counts, ends, strict=True)])
     first, second = class_pairs(counts.size)
     weights = sums[first, second - 1] + sums[second, first]
-    return LinearMachine(classes=counts.size, centre=centre, intercepts=intercepts, weights=weights), svc.support_
+    return LinearMachine(classes=counts.size, centre=centre, intercepts=intercepts, weights=weights)

@@ -12,8 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from specwatch_drivers.spectra import Floats, Integers
 from specwatch_models.estimators.libsvm_pairs import fit_libsvm_pairs
-from specwatch_models.estimators.linear_pair import NoConvergenceError, PairSolution
-from specwatch_models.estimators.linear_pairs import fit_linear_pairs
+from specwatch_models.estimators.linear_pairs import NoConvergenceError, PairSolution, fit_linear_pairs
 from specwatch_models.estimators.rbf_pairs import fit_rbf_pairs, suits_rbf_pairs
 from specwatch_models.predictors.votes import Machine, count_votes
 from specwatch_models.preprocessing.step import PreprocessingError

@@ -10,8 +10,7 @@ from typing import Any
 from pydantic import BaseModel, JsonValue, ValidationError
 
 from specwatch_drivers.errors import SpecwatchError
-from specwatch_models.recipes.quantifier import QuantifierRecipe
-from specwatch_models.recipes.recipe import Axis, ClassifierRecipe, Recipe, ValidationRecipe
+from specwatch_models.recipes.recipe import Axis, ClassifierRecipe, QuantifierRecipe, Recipe, ValidationRecipe
 
 MAX_RECIPE_BYTES = 2**20
 

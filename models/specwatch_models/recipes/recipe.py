@@ -1,19 +1,28 @@
 """A recipe: how a library becomes a model. A list of values means that validation chooses among them."""
 
-from typing import Annotated, Literal, Self
+import math
+from typing import Annotated, Literal, Self, TypeVar
 
 import numpy as np
-from pydantic import Field, JsonValue, model_validator
+from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
 from specwatch_drivers.conversion import Grid
 from specwatch_drivers.units import XUnit, YUnit
 from specwatch_models.preprocessing.pipeline import Steps
-from specwatch_models.recipes.choices import AS_LIST, Choices, Positive
-from specwatch_models.recipes.quantifier import QuantifierRecipe
 from specwatch_models.stored import Stored
 
 MAX_POINTS = 100_000
+MAX_COMBINATIONS = 5000
 
+_Value = TypeVar("_Value")
+_AS_LIST = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+# One value, or a list among which validation chooses.
+Choices = Annotated[tuple[_Value, ...], _AS_LIST, Field(min_length=1, max_length=200)]
+Positive = Annotated[float, Field(ge=1e-12, le=1e12)]
+_Size = Annotated[float, Field(ge=0, le=1e12)]
+
+Method = Literal["ensemble", "bootstrap_svr", "svr", "pls"]
+Noise = Literal["inputs", "outputs", "both", "none"]
 Comparison = Literal["neighbours", "perceptron"]
 Kernel = Literal["linear", "rbf"]
 
@@ -46,8 +55,36 @@ class ClassifierRecipe(Stored):
     gamma: Choices[Positive | Literal["scale"]] = ("scale",)
     # F1 needs banned classes. Without them the error decides.
     choose_by: Literal["f1", "error"] = "f1"
-    compare: Annotated[tuple[Comparison, ...], AS_LIST] = ("neighbours",)
+    compare: Annotated[tuple[Comparison, ...], _AS_LIST] = ("neighbours",)
     neighbours: int = Field(default=5, ge=1, le=100)
+
+
+class QuantifierRecipe(Stored):
+    method: Method = "ensemble"
+    compare: Annotated[tuple[Method, ...], _AS_LIST] = ("pls", "svr")
+    unit: str | None = Field(default=None, max_length=40)
+
+    # For both SVRs. While `relative`, C, epsilon and sigma_y count in standard deviations of the target, sigma_x in
+    # those of the spectra, and gamma in reciprocals of their total variance. Otherwise all are in the data's units.
+    relative: bool = True
+    C: Choices[Positive] = (1, 10, 100, 1000)
+    epsilon: Choices[_Size] = (0.02, 0.1)
+    gamma: Choices[Positive] = (0.003, 0.03, 0.3)
+    resamples: int = Field(default=200, ge=2, le=5000)
+    noise: Choices[Noise] = ("both",)
+    sigma_x: Choices[_Size] = (0.003, 0.03)
+    sigma_y: Choices[_Size] = (0.03,)
+
+    # For PLS alone. Its steps follow the recipe's own, and it always centres.
+    pls_steps: Steps = ()
+    components: Choices[Annotated[int, Field(ge=1, le=100)]] = tuple(range(1, 16))
+
+    @model_validator(mode="after")
+    def _check_size(self) -> Self:
+        lists = self.C, self.epsilon, self.gamma, self.noise, self.sigma_x, self.sigma_y
+        if (count := math.prod(map(len, lists))) > MAX_COMBINATIONS:
+            raise ValueError(f"the lists give {count:,} combinations to try, and the limit is {MAX_COMBINATIONS:,}")
+        return self
 
 
 class ValidationRecipe(Stored):

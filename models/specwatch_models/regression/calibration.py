@@ -11,8 +11,7 @@ from specwatch_drivers.spectra import Floats, Integers
 from specwatch_models.library.library import Library
 from specwatch_models.preprocessing.pipeline import fit_steps
 from specwatch_models.progress import Progress
-from specwatch_models.recipes.quantifier import Method
-from specwatch_models.recipes.recipe import Recipe
+from specwatch_models.recipes.recipe import Method, Recipe
 from specwatch_models.regression.intervals import fit_leverage
 from specwatch_models.regression.methods.ensemble import fit_ensemble
 from specwatch_models.regression.methods.fitted import Fitted

@@ -10,6 +10,7 @@ from specwatch_models.predictors.quantifier import Leverage
 from specwatch_models.predictors.regression import Regression
 from specwatch_models.preprocessing.components import principal_axes
 from specwatch_models.preprocessing.pipeline import apply_steps
+from specwatch_models.regression.metrics import root_mean_square
 
 _COMPONENTS = 30
 _RIDGE = 0.01  # of the features' total variance
@@ -39,4 +40,4 @@ def half_width(errors: Floats) -> float:
     count = errors.size
     if count >= _PLENTY:
         return float(np.sort(np.abs(errors))[math.ceil(0.95 * (count + 1)) - 1])
-    return float(stdtrit(count, 0.975) * np.sqrt(np.square(errors).mean()))
+    return float(stdtrit(count, 0.975) * root_mean_square(errors))

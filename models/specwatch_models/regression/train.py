@@ -21,8 +21,7 @@ from specwatch_models.model import Model, RetainedSpectra
 from specwatch_models.predictors.quantifier import Quantifier
 from specwatch_models.preprocessing.components import PrincipalComponents
 from specwatch_models.progress import Progress, silent
-from specwatch_models.recipes.quantifier import Method, QuantifierRecipe
-from specwatch_models.recipes.recipe import Recipe
+from specwatch_models.recipes.recipe import Method, QuantifierRecipe, Recipe
 from specwatch_models.regression.calibration import MAX_SAMPLES_OF, METHOD_NAMES, calibrate, predict_held_out
 from specwatch_models.regression.evaluation import Evaluation
 from specwatch_models.regression.intervals import fit_leverage, half_width

@@ -14,7 +14,7 @@ from specwatch_drivers.units import X_SYMBOLS, Y_SYMBOLS
 from specwatch_models.reporting.blocks import Picture
 
 # Told apart with any kind of colour vision.
-BLUE, ORANGE, GREEN, RED, PURPLE, GREY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#666666"
+BLUE, ORANGE, GREEN, RED, GREY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#666666"
 
 
 def draw(caption: str, paint: Callable[..., object], *, panels: int = 1, height: float = 3.8) -> Picture:

@@ -9,8 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from specwatch.cli.training import app
-from specwatch.feedback.candidates import candidates_of
-from specwatch.feedback.selection import select_spectra
+from specwatch.feedback.selection import candidates_of, select_spectra
 from specwatch.feedback.table import make_batch
 from specwatch.judging.settings import JudgingSettings
 from specwatch.ledger.model_facts import model_facts

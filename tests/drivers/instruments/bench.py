@@ -4,8 +4,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from specwatch_drivers.instruments.line.deadlines import Deadlines
-from specwatch_drivers.instruments.line.line import open_line
+from specwatch_drivers.instruments.line.line import Deadlines, open_line
 from specwatch_drivers.instruments.registry import find_driver
 from specwatch_drivers.instruments.simulators.terminal import on_a_port
 from tests.end_to_end.running import wait_for

@@ -9,8 +9,7 @@ from contextlib import suppress
 from flask import Blueprint, Response, abort, render_template, request
 from flask.typing import ResponseReturnValue
 
-from specwatch.feedback.candidates import Candidate, candidates_of
-from specwatch.feedback.selection import Extent
+from specwatch.feedback.selection import Candidate, Extent, candidates_of
 from specwatch.ledger.model_facts import model_facts
 from specwatch.ledger.models import ModelRow, current_models
 from specwatch.ledger.official_results import standing_results

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
 from itertools import pairwise
+from statistics import median
 
 from flask import Blueprint, abort, render_template, request
 
@@ -74,8 +75,7 @@ def _steps(ledger: Ledger, folder: str, start: float, end: float) -> list[Step]:
         # A few hundred settle a median.
         count, distances = distances_between(ledger, folder, since, until, _ENOUGH)
         if found := sorted(distances):
-            median = (found[len(found) // 2] + found[(len(found) - 1) // 2]) / 2
-            steps.append(Step(sum(edges) / 2, count, median, found[len(found) * 9 // 10]))
+            steps.append(Step(sum(edges) / 2, count, median(found), found[len(found) * 9 // 10]))
     return steps
 
 

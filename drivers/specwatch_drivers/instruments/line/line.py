@@ -4,11 +4,11 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 
 import serial
 
 from specwatch_drivers.instruments.errors import GarbageError, PortError, SilenceError, StoppedError
-from specwatch_drivers.instruments.line.deadlines import Deadlines
 from specwatch_drivers.instruments.line.ports import PORT_FAULTS, LineSettings, open_port
 from specwatch_drivers.instruments.line.trace import Trace
 
@@ -16,6 +16,20 @@ from specwatch_drivers.instruments.line.trace import Trace
 # and a real instrument is never sent a question that it does not know.
 SIMULATOR_MARK = b"~simulated~"
 _MAX_RECORD_BYTES = 256
+
+
+@dataclass(frozen=True)
+class Deadlines:
+    """In seconds. No maker's figures are known, so these are generous."""
+
+    reply: float = 5
+    # For a reply that an instrument may leave out. Each command can cost this much.
+    optional_reply: float = 1
+    # A change of mode or wavelength.
+    move: float = 60
+    scan: float = 20 * 60
+    # Said to take ten minutes or longer on a UVmini.
+    baseline: float = 40 * 60
 
 
 class Line:

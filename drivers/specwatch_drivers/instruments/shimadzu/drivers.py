@@ -1,4 +1,7 @@
-"""The two models. Each has its own commands, known from one public driver and not from the maker's manual."""
+"""The two models. Each has its own commands, known from one public driver and not from the maker's manual.
+
+The sources give opposite meanings to `v1` and `v2`, and a reply names no unit, so the readings must show the mode.
+"""
 
 from abc import abstractmethod
 from typing import ClassVar
@@ -9,11 +12,6 @@ from specwatch_drivers.instruments.errors import BlankError, RequestError
 from specwatch_drivers.instruments.instrument import Arrived, BlankReading, Instrument, require_unsaturated
 from specwatch_drivers.instruments.line.ports import LineSettings
 from specwatch_drivers.instruments.shimadzu.handshake import fetch, order
-from specwatch_drivers.instruments.shimadzu.modes import (
-    MAX_ABSORBANCE,
-    are_absorbance_and_percent,
-    blank_is_absorbance,
-)
 from specwatch_drivers.instruments.shimadzu.records import Record, parse_record, scan_values
 from specwatch_drivers.instruments.sweep import Sweep, are_multiples
 from specwatch_drivers.spectra import Floats
@@ -22,6 +20,10 @@ MEMORY_POINTS = 1001
 STEP_CODES = {2.0: 1, 1.0: 2, 0.5: 3, 0.2: 4, 0.1: 5}
 # Recorded scans stop at 4.000.
 _CEILING = 3.999
+# A blank passes at least half the light, even where no baseline has been taken.
+_BLANK_ABSORBANCE = 0.3
+_BLANK_PERCENT = (50, 200)
+_MAX_ABSORBANCE = 5
 
 
 class _Shimadzu(Instrument):
@@ -41,9 +43,8 @@ class _Shimadzu(Instrument):
 
     def blank(self, sweep: Sweep, arrived: Arrived) -> BlankReading:
         for mode in self.modes:
-            self._select(mode)
-            values = self._scan(sweep, arrived)
-            if blank_is_absorbance(values):
+            values = self._scan_in(mode, sweep, arrived)
+            if _blank_is_absorbance(values):
                 require_unsaturated(sweep.nm, values, _CEILING)
                 return BlankReading(values, mode)
         raise BlankError("The blank reads near 100 in both modes, so neither is absorbance. Is it the right driver?")
@@ -52,11 +53,10 @@ class _Shimadzu(Instrument):
         if mode not in (None, *self.modes):
             raise BlankError("The blank names a mode that this instrument lacks. Take a new one.")
         if mode := mode or self._proven_mode:
-            self._select(mode)
-            values = self._scan(sweep, arrived)
+            values = self._scan_in(mode, sweep, arrived)
         else:
             values = self._scan_in_both_modes(sweep, arrived)
-        if values.max() > MAX_ABSORBANCE:
+        if values.max() > _MAX_ABSORBANCE:
             raise BlankError(
                 f"The scan reaches {values.max():g}, which is no absorbance. Prove the mode, with --blank."
             )
@@ -66,19 +66,17 @@ class _Shimadzu(Instrument):
     def _scan_in_both_modes(self, sweep: Sweep, arrived: Arrived) -> Floats:
         """With no blank to prove the mode, the sample has to."""
         likely, other = self.modes
-        scans = {}
-        for mode in (other, likely):
-            self._select(mode)
-            scans[mode] = self._scan(sweep, arrived)
+        scans = {mode: self._scan_in(mode, sweep, arrived) for mode in (other, likely)}
         pairs = (likely, other), (other, likely)
-        proven = [mode for mode, percent in pairs if are_absorbance_and_percent(scans[mode], scans[percent])]
+        proven = [mode for mode, percent in pairs if _are_absorbance_and_percent(scans[mode], scans[percent])]
         if len(proven) != 1:
             raise BlankError("This sample does not show which mode is absorbance. Take a blank, with --blank.")
         self._proven_mode = proven[0]
         return scans[proven[0]]
 
-    def _select(self, mode: str) -> None:
+    def _scan_in(self, mode: str, sweep: Sweep, arrived: Arrived) -> Floats:
         order(self.line, mode, self.line.deadlines.move)
+        return self._scan(sweep, arrived)
 
     def _fetch(self, most: int, sweep: Sweep, arrived: Arrived) -> list[Record]:
         records: list[Record] = []
@@ -139,3 +137,24 @@ class UV1600(_Shimadzu):
 
 def _in_tenths(sweep: Sweep) -> str:
     return f"{sweep.high * 10:.0f},{sweep.low * 10:.0f}"
+
+
+def _blank_is_absorbance(values: Floats) -> bool:
+    """True for a blank near 0, and False for one near 100."""
+    # Solvents and cuvettes darken at the very end of the ultraviolet.
+    low, high = np.quantile(values, [0.1, 0.9])
+    if max(-low, high) <= _BLANK_ABSORBANCE:
+        return True
+    if _BLANK_PERCENT[0] <= low and high <= _BLANK_PERCENT[1]:
+        return False
+    raise BlankError(
+        f"The blank reads {low:.3g} to {high:.3g}, which is neither near 0 (absorbance) nor near 100 (%T). "
+        "Is the blank in the holder, and the beam clear?"
+    )
+
+
+def _are_absorbance_and_percent(absorbance: Floats, percent: Floats) -> bool:
+    """Whether two scans of one sample obey %T = 100 × 10^-A, give or take noise and drift."""
+    expected = 100 * 10.0 ** -absorbance.clip(-2, None)
+    agrees = (np.abs(expected - percent) <= 0.2 + 0.15 * expected) & (absorbance < _MAX_ABSORBANCE)
+    return bool(agrees.mean() >= 0.9)

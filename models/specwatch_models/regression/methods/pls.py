@@ -9,7 +9,7 @@ from specwatch_drivers.spectra import Floats
 from specwatch_models.predictors.regression import Regression, Term
 from specwatch_models.preprocessing.components import principal_axes
 from specwatch_models.preprocessing.pipeline import apply_steps, fit_steps
-from specwatch_models.recipes.quantifier import QuantifierRecipe
+from specwatch_models.recipes.recipe import QuantifierRecipe
 from specwatch_models.regression.methods.fitted import Fitted, Tuning
 
 _INNER_FOLDS = 10

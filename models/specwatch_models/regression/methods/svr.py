@@ -15,7 +15,7 @@ from sklearn.svm import SVR
 from specwatch_drivers.spectra import Floats
 from specwatch_models.estimators.bootstrap_svr import BootstrapSVR
 from specwatch_models.predictors.regression import kernel_values, squared_distances
-from specwatch_models.recipes.quantifier import Noise, QuantifierRecipe
+from specwatch_models.recipes.recipe import Noise, QuantifierRecipe
 from specwatch_models.regression.methods.fitted import Fitted, Tuning
 
 _INNER_FOLDS = 5
