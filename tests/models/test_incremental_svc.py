@@ -6,7 +6,7 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from specwatch_models import IncrementalSVC
-from specwatch_models.estimators.warm_pair import PairSolution, mend_pair
+from specwatch_models.estimators.warm_start import PairSolution, warm_start_pair
 from specwatch_models.preprocessing.pipeline import apply_steps, fit_steps
 from specwatch_models.recipes.loading import load_recipe
 from specwatch_models.simulation.wine import simulate_wines
@@ -66,7 +66,7 @@ def test_a_change_of_c_takes_effect_at_the_next_batch(wines):
 
 @settings(max_examples=25)
 @given(st.integers(0, 1000), st.sampled_from([0.01, 1, 100]), st.booleans(), st.booleans())
-def test_a_mended_pair_meets_the_conditions_of_the_optimum(seed, C, linear, with_copies):
+def test_a_warm_started_pair_meets_the_conditions_of_the_optimum(seed, C, linear, with_copies):
     random = np.random.default_rng(seed)
     sides = np.tile([1.0, -1.0], 32)
     rows = random.normal(size=(64, 2)) + sides[:, None] / 2
@@ -76,7 +76,7 @@ def test_a_mended_pair_meets_the_conditions_of_the_optimum(seed, C, linear, with
     earlier, coefficients = SVC(kernel="precomputed", C=C).fit(kernel[:61, :61], sides[:61]), np.zeros(64)
     coefficients[earlier.support_] = earlier.dual_coef_[0]
 
-    found = mend_pair(
+    found = warm_start_pair(
         kernel.__getitem__, sides, C, PairSolution(coefficients, kernel @ coefficients, earlier.intercept_[0])
     )
     weights, margins = sides * found.coefficients, sides * (kernel @ found.coefficients + found.intercept)

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-_LONGEST = 1_000_000
+_MAX_DURATION = 1_000_000
 
 
 @app.command()
@@ -63,8 +63,8 @@ def acquire(
         raise typer.BadParameter("--scans lies between 1 and 100")
     if take_blank is False and blank_file:
         raise typer.BadParameter("give --no-blank or --blank-file, not both")
-    if not (0 < blank_hours <= _LONGEST and 0 < reply_seconds <= _LONGEST):
-        raise typer.BadParameter(f"--blank-hours and --reply-seconds lie above 0, up to {_LONGEST:,}")
+    if not (0 < blank_hours <= _MAX_DURATION and 0 < reply_seconds <= _MAX_DURATION):
+        raise typer.BadParameter(f"--blank-hours and --reply-seconds lie above 0, up to {_MAX_DURATION:,}")
     from specwatch_drivers.instruments.blanks import default_blank_path, save_blank
     from specwatch_drivers.instruments.line.line import Deadlines, open_line
     from specwatch_drivers.instruments.measuring import clean_sample_id, measure_blank, measure_sample

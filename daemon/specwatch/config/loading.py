@@ -14,7 +14,7 @@ from specwatch_drivers.errors import ReadError, SpecwatchError
 from specwatch_drivers.limits import require_within
 from specwatch_drivers.tables.decoding import decode
 
-_LARGEST = 1 << 20
+_MAX_FILE_BYTES = 1 << 20
 
 
 class ConfigError(SpecwatchError):
@@ -24,9 +24,9 @@ class ConfigError(SpecwatchError):
 def load_configuration(path: Path, listen: str | None = None) -> Configuration:
     """`listen` goes over the file's `web.listen`."""
     with path.open("rb") as file:
-        data = file.read(_LARGEST + 1)
+        data = file.read(_MAX_FILE_BYTES + 1)
     try:
-        require_within(len(data), _LARGEST, "bytes")
+        require_within(len(data), _MAX_FILE_BYTES, "bytes")
         # Text that is pasted from a page or a mail brings no-break spaces along.
         text = re.sub(r"(?m)^[^\"'\n]*", lambda start: start[0].replace("\xa0", " "), decode(data))
     except ReadError:

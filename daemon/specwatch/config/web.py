@@ -13,7 +13,7 @@ from specwatch.config.secrets import SecretFile, read_secret
 from specwatch.config.section import Name, OneOrMore, Section
 from specwatch_drivers.errors import SpecwatchError
 
-SHORTEST_SECRET = 12
+MIN_SECRET_LENGTH = 12
 _LISTEN = re.compile(r"(?:http://)?(?:(?:\[(?P<six>[\da-f:.]+)\]|(?P<host>[a-z\d._-]*)):)?(?P<port>\d{1,5})/?")
 _HOST = re.compile(r"(?:https?://)?([a-z\d._-]+)(?::\d+)?/?")
 
@@ -71,8 +71,8 @@ def _secret(kind: str, given: SecretStr | None, file: SecretFile | None) -> str 
         secret = given.get_secret_value().strip()
     elif not (secret := os.environ.get(f"SPECWATCH_{kind.upper()}", "").strip()):
         return None
-    if len(secret) < SHORTEST_SECRET:
-        raise SpecwatchError(f"The page's {kind} must have at least {SHORTEST_SECRET} characters.")
+    if len(secret) < MIN_SECRET_LENGTH:
+        raise SpecwatchError(f"The page's {kind} must have at least {MIN_SECRET_LENGTH} characters.")
     return secret
 
 

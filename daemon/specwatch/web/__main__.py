@@ -14,7 +14,7 @@ from waitress.server import create_server
 from specwatch.config.access import Access
 from specwatch.ledger.store import Ledger
 from specwatch.system import on_signals
-from specwatch.web.app import LARGEST_REQUEST, create_app
+from specwatch.web.app import MAX_REQUEST_BYTES, create_app
 from specwatch.web.ledger_client import LedgerClient
 from specwatch.web.site import Site
 
@@ -47,8 +47,8 @@ def main() -> None:
         app,
         sockets=[listener],
         ident="specwatch",
-        max_request_body_size=LARGEST_REQUEST,
-        max_request_header_size=LARGEST_REQUEST,
+        max_request_body_size=MAX_REQUEST_BYTES,
+        max_request_header_size=MAX_REQUEST_BYTES,
         channel_timeout=30,
         cleanup_interval=10,
     )

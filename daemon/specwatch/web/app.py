@@ -16,7 +16,7 @@ from specwatch.web.site import Site
 from specwatch.web.views import api, front, history, models, monitoring, results, trends, verdict
 from specwatch_drivers.errors import SpecwatchError
 
-LARGEST_REQUEST = 64 * 1024
+MAX_REQUEST_BYTES = 64 * 1024
 
 
 def create_app(site: Site) -> Flask:

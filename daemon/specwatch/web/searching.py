@@ -32,10 +32,10 @@ def asked_search() -> Search:
     )
 
 
-def asked_number(key: str, default: int, most: int = 10**18) -> int:
+def asked_number(key: str, default: int, maximum: int = 10**18) -> int:
     given = request.args.get(key) or str(default)
-    if not (given.isdecimal() and len(given) < 20 and int(given) <= most):
-        abort(400, f"`{key}` must be a whole number from 0 to {most:,}.")
+    if not (given.isdecimal() and len(given) < 20 and int(given) <= maximum):
+        abort(400, f"`{key}` must be a whole number from 0 to {maximum:,}.")
     return int(given)
 
 

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from specwatch_drivers.spectra import Floats, Integers
 from specwatch_models.estimators.libsvm_pairs import fit_libsvm_pair, machine_of
-from specwatch_models.estimators.warm_pair import PairSolution, mend_pair
+from specwatch_models.estimators.warm_start import PairSolution, warm_start_pair
 from specwatch_models.predictors.rbf_kernel import exponent_factors
 from specwatch_models.predictors.votes import Machine, class_pairs
 
@@ -28,10 +28,10 @@ class IncrementalSVC(ClassifierMixin, BaseEstimator):
 
     _learned: NDArray[Any]  # the classes that have had spectra
     _centre: Floats
-    # One entry for each kept row, class after class. The lowest lots of a class are its reserve.
+    # One entry for each kept row, class after class. The lowest random keys of a class are its reserve.
     _rows: Floats
     _codes: Integers
-    _lots: Floats
+    _random_keys: Floats
     # (rows, classes), for the pair of a row's own class and each other; positive is on the earlier class's side.
     _coefficients: Floats
     _sums: Floats
@@ -75,7 +75,7 @@ class IncrementalSVC(ClassifierMixin, BaseEstimator):
         self._add_classes(np.union1d(self._learned, labels))
         self._add_rows(features - self._centre, self._learned.searchsorted(np.asarray(labels)))
 
-        afresh = [pair for pair in zip(*class_pairs(len(self._learned)), strict=True) if not self._mend(*pair)]
+        afresh = [pair for pair in zip(*class_pairs(len(self._learned)), strict=True) if not self._warm_start(*pair)]
         for pair in afresh:
             self._solve(*pair)
         self._solved_at = self.C
@@ -102,7 +102,7 @@ class IncrementalSVC(ClassifierMixin, BaseEstimator):
         self._centre = features.mean(axis=0).astype(np.float32)
         self._random = np.random.default_rng(0)
         self._learned = labels[:0]
-        self._rows, self._codes, self._lots = features[:0], np.zeros(0, np.intp), np.zeros(0)
+        self._rows, self._codes, self._random_keys = features[:0], np.zeros(0, np.intp), np.zeros(0)
         self._coefficients, self._sums = np.zeros((0, 0)), np.zeros((0, 0))
         self._intercepts = np.zeros((0, 0))
 
@@ -116,20 +116,20 @@ class IncrementalSVC(ClassifierMixin, BaseEstimator):
     def _add_rows(self, rows: Floats, codes: Integers) -> None:
         sums = self._sum_kernels(rows, codes)
         self._rows, self._codes = np.vstack([self._rows, rows]), np.r_[self._codes, codes]
-        self._lots = np.r_[self._lots, self._random.random(len(rows))]
+        self._random_keys = np.r_[self._random_keys, self._random.random(len(rows))]
         self._coefficients = np.vstack([self._coefficients, np.zeros_like(sums)])
         self._sums = np.vstack([self._sums, sums])
         self._keep(np.argsort(self._codes, kind="stable"))
 
     def _keep(self, kept: Integers) -> None:
-        self._rows, self._codes, self._lots = self._rows[kept], self._codes[kept], self._lots[kept]
+        self._rows, self._codes, self._random_keys = self._rows[kept], self._codes[kept], self._random_keys[kept]
         self._coefficients, self._sums = self._coefficients[kept], self._sums[kept]
 
     def _forget(self) -> None:
         kept = np.count_nonzero(self._coefficients, axis=1) > 0
         for code in range(len(self._learned)):
             own = np.flatnonzero(self._codes == code)
-            kept[own[np.argsort(self._lots[own])[: self.reserve]]] = True
+            kept[own[np.argsort(self._random_keys[own])[: self.reserve]]] = True
         self._keep(np.flatnonzero(kept))
 
     def _pair(self, first: int, second: int) -> tuple[Integers, Integers, Floats]:
@@ -138,7 +138,7 @@ class IncrementalSVC(ClassifierMixin, BaseEstimator):
         is_first = self._codes[rows] == first
         return rows, np.where(is_first, second, first), np.where(is_first, 1.0, -1.0)
 
-    def _mend(self, first: int, second: int) -> bool:
+    def _warm_start(self, first: int, second: int) -> bool:
         rows, others, sides = self._pair(first, second)
         start = PairSolution(
             self._coefficients[rows, others], self._sums[rows, others], self._intercepts[first, second]
@@ -146,7 +146,7 @@ class IncrementalSVC(ClassifierMixin, BaseEstimator):
         if self._solved_at != self.C or not start.coefficients.any():
             return False
         left, right = self._factors(self._rows[rows])
-        solution = mend_pair(lambda chosen: self._kernels(left[chosen], right), sides, self.C, start)
+        solution = warm_start_pair(lambda chosen: self._kernels(left[chosen], right), sides, self.C, start)
         if solution is not None:
             self._coefficients[rows, others], self._sums[rows, others] = solution.coefficients, solution.sums
             self._intercepts[first, second] = solution.intercept

@@ -20,7 +20,7 @@ from specwatch_models.preprocessing.step import PreprocessingError
 # With fewer spectra in an average class, libsvm is quicker than a Python loop over the pairs.
 _LARGE_CLASS = 200
 # Past this product of C and variance, libsvm is no way out: it would run for hours.
-_HOPELESS = 1e5
+_MAX_FALLBACK_SCALE = 1e5
 
 
 class OneVsOneSVC(ClassifierMixin, BaseEstimator):
@@ -98,7 +98,7 @@ class OneVsOneSVC(ClassifierMixin, BaseEstimator):
             try:
                 machine, support, solutions = fit_linear_pairs(features, codes, penalty, threads, starts)
             except NoConvergenceError as error:
-                if penalty * features.var(axis=0).sum() > _HOPELESS:
+                if penalty * features.var(axis=0).sum() > _MAX_FALLBACK_SCALE:
                     raise PreprocessingError(
                         f"no SVM with C = {penalty:g} can be fitted to values this large: scale them, or lower C"
                     ) from error

@@ -13,7 +13,7 @@ from sklearn.svm import SVC
 from specwatch_drivers.spectra import Floats, Integers, Mask
 from specwatch_models.estimators.libsvm_pairs import MAX_PRECOMPUTED, DualSolution, fit_libsvm_pair, machine_of
 from specwatch_models.estimators.pair_threads import solve_all
-from specwatch_models.estimators.warm_pair import TOLERANCE
+from specwatch_models.estimators.warm_start import TOLERANCE
 from specwatch_models.predictors.rbf_kernel import exponent_factors, exponentiate
 from specwatch_models.predictors.votes import Machine, class_pairs
 
@@ -21,16 +21,16 @@ from specwatch_models.predictors.votes import Machine, class_pairs
 _LARGE_CLASS = 1000
 _MIN_FEATURES = 100
 # The kernel's rounding, times C, is an error in the margins. From about 1,000, labels differ from libsvm's.
-_HIGHEST_PENALTY = 300
+_MAX_PENALTY = 300
 _STRIDE = 4
-_FEW = 200
+_MAX_DIRECT_SPECTRA = 200
 # After these rounds the working set only grows, so the rounds must end.
 _FRESH_ROUNDS = 3
 
 
 def suits_rbf_pairs(features: Floats, classes: int, penalty: float) -> bool:
     large = len(features) > max(MAX_PRECOMPUTED, _LARGE_CLASS * classes)
-    return large and features.shape[1] >= _MIN_FEATURES and penalty <= _HIGHEST_PENALTY
+    return large and features.shape[1] >= _MIN_FEATURES and penalty <= _MAX_PENALTY
 
 
 def fit_rbf_pairs(
@@ -81,7 +81,7 @@ class _Pair:
 def _solve(pair: _Pair, penalty: float) -> DualSolution:
     sides = pair.sides
     working, pinned, pinned_sums = np.ones(sides.size, bool), np.zeros(sides.size, bool), np.zeros((sides.size, 2))
-    if sides.size <= _FEW:
+    if sides.size <= _MAX_DIRECT_SPECTRA:
         return _solve_working(pair, working, pinned, pinned_sums, penalty)[0]
 
     some = np.concatenate([np.flatnonzero(sides == side)[::_STRIDE] for side in (1, -1)])
@@ -92,7 +92,7 @@ def _solve(pair: _Pair, penalty: float) -> DualSolution:
     wrong = np.zeros(sides.size, bool)
     for number in count():
         working = wrong | (working & (number >= _FRESH_ROUNDS))
-        working[np.argsort(np.abs(excess))[: _FEW // 2 + 3 * on_margin]] = True
+        working[np.argsort(np.abs(excess))[: _MAX_DIRECT_SPECTRA // 2 + 3 * on_margin]] = True
         working[[np.argmin(np.where(sides == side, np.abs(excess), np.inf)) for side in (1, -1)]] = True
         if np.count_nonzero(working) > MAX_PRECOMPUTED:
             break

@@ -15,7 +15,7 @@ from specwatch_models.regression.metrics import root_mean_square
 _COMPONENTS = 30
 _RIDGE = 0.01  # of the features' total variance
 # From here on there are enough errors to read the 95th percentile off them, whatever their distribution.
-_PLENTY = 100
+_MIN_EMPIRICAL_ERRORS = 100
 
 
 def fit_leverage(regression: Regression, y: Floats) -> Leverage:
@@ -38,6 +38,6 @@ def fit_leverage(regression: Regression, y: Floats) -> Leverage:
 def half_width(errors: Floats) -> float:
     """What 95% of new errors stay within, given these held-out ones."""
     count = errors.size
-    if count >= _PLENTY:
+    if count >= _MIN_EMPIRICAL_ERRORS:
         return float(np.sort(np.abs(errors))[math.ceil(0.95 * (count + 1)) - 1])
     return float(stdtrit(count, 0.975) * root_mean_square(errors))

@@ -18,7 +18,7 @@ from specwatch.web.site import site, verdict_row
 
 routes = Blueprint("api", __name__, url_prefix="/api/v1")
 
-_MOST = 1000
+_MAX_LIMIT = 1000
 
 Json = dict[str, Any]
 
@@ -33,7 +33,7 @@ def status() -> Json:
 def verdicts() -> Json:
     """Oldest first, so that a LIMS that asks again with `after` misses none."""
     _only_keys(request.args, *SEARCH_KEYS, "after", "limit")
-    ledger, after, limit = site().ledger, asked_number("after", 0), asked_number("limit", 100, _MOST)
+    ledger, after, limit = site().ledger, asked_number("after", 0), asked_number("limit", 100, _MAX_LIMIT)
     rows = list(islice(all_verdicts(ledger, asked_search(), after), limit + 1))
     return {
         "verdicts": [json.loads(line) for line in json_lines(ledger, rows[:limit])],
@@ -61,7 +61,7 @@ def alerts() -> Json:
     listing = {"open": open_alerts, "all": latest_alerts}.get(request.args.get("state", "open"))
     if listing is None:
         abort(400, "`state` is open or all.")
-    return {"alerts": [_as_json(alert) for alert in listing(site().ledger, asked_number("limit", 100, _MOST))]}
+    return {"alerts": [_as_json(alert) for alert in listing(site().ledger, asked_number("limit", 100, _MAX_LIMIT))]}
 
 
 @routes.post("/alerts/<alert_id>/acknowledgement")

@@ -37,4 +37,4 @@ def now() -> str:
 
 @routes.get("/alerts")
 def alerts() -> str:
-    return render_template("alerts.html", alerts=open_alerts(site().ledger, _MAX_ALERTS), most=_MAX_ALERTS)
+    return render_template("alerts.html", alerts=open_alerts(site().ledger, _MAX_ALERTS), maximum=_MAX_ALERTS)

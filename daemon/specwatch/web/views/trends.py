@@ -1,4 +1,4 @@
-"""Control samples and likeness to the library over time, so that drift shows."""
+"""Control samples and the distance from the library over time, so that drift shows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,9 +19,9 @@ from specwatch.web.site import site
 
 routes = Blueprint("trends", __name__)
 
-_PERIODS, _STEPS, _ENOUGH, _MAX_CONTROLS = (7, 30, 90, 365), 60, 200, 400
+_PERIODS, _STEPS, _MAX_DISTANCES_READ, _MAX_CONTROLS = (7, 30, 90, 365), 60, 200, 400
 # Wrong units give distances of thousands, which would flatten all the rest.
-_HIGHEST_DISTANCE = 2.0
+_MAX_DISTANCE = 2.0
 _DAY = 86400
 
 
@@ -37,7 +37,7 @@ class Step:
 
 @routes.get("/trends")
 def page() -> str:
-    ledger, days = site().ledger, asked_number("days", 30, most=3660)
+    ledger, days = site().ledger, asked_number("days", 30, maximum=3660)
     folders = list(folder_paths(ledger, watched_only=True))
     folder = request.args.get("folder") or next(iter(folders), "")
     if folders and folder not in folders:
@@ -61,7 +61,7 @@ def page() -> str:
         periods=_PERIODS,
         steps=steps,
         changed=bool(marks),
-        likeness=_likeness(steps, across, marks) if steps else None,
+        distance_plot=_distance_plot(steps, across, marks) if steps else None,
         controls=controls,
         control_plots=_control_plots(controls, across, marks),
         simulated=any(row.simulated for row in search_verdicts(ledger, Search(folder=folder), 1)),
@@ -73,15 +73,15 @@ def _steps(ledger: Ledger, folder: str, start: float, end: float) -> list[Step]:
     for edges in pairwise(start - 0.001 + (end - start) * step / _STEPS for step in range(_STEPS + 1)):
         since, until = (timestamp(datetime.fromtimestamp(edge, UTC)) for edge in edges)
         # A few hundred settle a median.
-        count, distances = distances_between(ledger, folder, since, until, _ENOUGH)
+        count, distances = distances_between(ledger, folder, since, until, _MAX_DISTANCES_READ)
         if found := sorted(distances):
             steps.append(Step(sum(edges) / 2, count, median(found), found[len(found) * 9 // 10]))
     return steps
 
 
-def _likeness(steps: Sequence[Step], across: Scale, marks: list[Line]) -> Plot:
-    medians = [min(step.median, _HIGHEST_DISTANCE) for step in steps]
-    highs = [min(step.high, _HIGHEST_DISTANCE) for step in steps]
+def _distance_plot(steps: Sequence[Step], across: Scale, marks: list[Line]) -> Plot:
+    medians = [min(step.median, _MAX_DISTANCE) for step in steps]
+    highs = [min(step.high, _MAX_DISTANCE) for step in steps]
     down = Scale(1.08 * max(*highs, 1), 0)
     curves = lines([step.at for step in steps], [("library1", highs), ("measured", medians)], across, down)
     dots = [
@@ -97,7 +97,7 @@ def _control_plots(rows: Sequence[VerdictRow], across: Scale, marks: list[Line])
     measures = {
         "Value": [(row, row.value) for row in rows if row.value is not None],
         "Hits, in % of spectra": [(row, 100 * row.banned_spectra / row.spectra) for row in screened],
-        "Distance from the library": [(r, min(r.distance, _HIGHEST_DISTANCE)) for r in rows if r.distance is not None],
+        "Distance from the library": [(r, min(r.distance, _MAX_DISTANCE)) for r in rows if r.distance is not None],
     }
     plots = []
     for name, points in measures.items():

@@ -11,7 +11,7 @@ import numpy as np
 from specwatch_drivers.instruments.errors import BlankError, RequestError
 from specwatch_drivers.instruments.instrument import Arrived, BlankReading, Instrument, require_unsaturated
 from specwatch_drivers.instruments.line.ports import LineSettings
-from specwatch_drivers.instruments.shimadzu.handshake import fetch, order
+from specwatch_drivers.instruments.shimadzu.handshake import fetch, send_command
 from specwatch_drivers.instruments.shimadzu.records import Record, parse_record, scan_values
 from specwatch_drivers.instruments.sweep import Sweep, are_multiples
 from specwatch_drivers.spectra import Floats
@@ -75,17 +75,17 @@ class _Shimadzu(Instrument):
         return scans[proven[0]]
 
     def _scan_in(self, mode: str, sweep: Sweep, arrived: Arrived) -> Floats:
-        order(self.line, mode, self.line.deadlines.move)
+        send_command(self.line, mode, self.line.deadlines.move)
         return self._scan(sweep, arrived)
 
-    def _fetch(self, most: int, sweep: Sweep, arrived: Arrived) -> list[Record]:
+    def _fetch(self, max_records: int, sweep: Sweep, arrived: Arrived) -> list[Record]:
         records: list[Record] = []
 
         def take(text: bytes) -> None:
             records.append(parse_record(text))
             arrived(min(round(abs(records[-1].nm - records[0].nm) / sweep.step) + 1, sweep.points))
 
-        fetch(self.line, f"f{most}", most, take)
+        fetch(self.line, f"f{max_records}", max_records, take)
         return records
 
     @abstractmethod
@@ -106,12 +106,12 @@ class UVmini1240(_Shimadzu):
         super().check(sweep)
 
     def blank(self, sweep: Sweep, arrived: Arrived) -> BlankReading:
-        order(self.line, f"c{_in_tenths(sweep)}", self.line.deadlines.baseline)
+        send_command(self.line, f"c{_in_tenths(sweep)}", self.line.deadlines.baseline)
         # What is left after the instrument's own correction is noise.
         return BlankReading(np.zeros(sweep.points), super().blank(sweep, arrived).mode)
 
     def _scan(self, sweep: Sweep, arrived: Arrived) -> Floats:
-        order(self.line, f"a{_in_tenths(sweep)},{STEP_CODES[sweep.step]}", self.line.deadlines.scan)
+        send_command(self.line, f"a{_in_tenths(sweep)},{STEP_CODES[sweep.step]}", self.line.deadlines.scan)
         return scan_values(self._fetch(sweep.points, sweep, arrived), sweep, own_step=False)
 
 
@@ -130,8 +130,8 @@ class UV1600(_Shimadzu):
         super().check(sweep)
 
     def _scan(self, sweep: Sweep, arrived: Arrived) -> Floats:
-        order(self.line, f"h{sweep.high:.0f},{sweep.low:.0f}", self.line.deadlines.move)
-        order(self.line, "a", self.line.deadlines.scan)
+        send_command(self.line, f"h{sweep.high:.0f},{sweep.low:.0f}", self.line.deadlines.move)
+        send_command(self.line, "a", self.line.deadlines.scan)
         return scan_values(self._fetch(MEMORY_POINTS, sweep, arrived), sweep, own_step=True)
 
 

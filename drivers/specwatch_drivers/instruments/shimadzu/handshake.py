@@ -11,32 +11,32 @@ NUL, EOT, ENQ, ACK, NAK, ESC = (bytes([code]) for code in (0x00, 0x04, 0x05, 0x0
 _ASK_AGAIN_SECONDS = 0.25
 
 
-def order(line: Line, command: str, seconds: float) -> None:
+def send_command(line: Line, command: str, seconds: float) -> None:
     """Give a command that returns nothing, and wait `seconds` for the work to be done."""
     with _escaping(line):
         _begin(line, command, EOT, seconds)
         line.send(ACK)
 
 
-def fetch(line: Line, command: str, most: int, take: Callable[[bytes], None]) -> None:
+def fetch(line: Line, command: str, max_records: int, take: Callable[[bytes], None]) -> None:
     """Give a command that returns records, and hand each to `take` before it is acknowledged."""
     with _escaping(line):
         _begin(line, command, ENQ, line.deadlines.move)
         line.send(ACK)
-        for count in range(most + 1):
+        for count in range(max_records + 1):
             first = line.receive(line.deadlines.reply, f"record {count + 1} of the scan")
             if first == EOT:
                 line.send(ACK)
                 return
             _require_no_refusal(first, command)
-            if count < most:
+            if count < max_records:
                 take(line.receive_until(NUL, "a record of the scan", first))
                 line.send(ACK)
-        raise ScanError(f"The instrument sends more than the {most} points that were asked for.")
+        raise ScanError(f"The instrument sends more than the {max_records} points that were asked for.")
 
 
 def _begin(line: Line, command: str, goal: bytes, seconds: float) -> None:
-    accepted = _greet(line)
+    accepted = _enquire(line)
     line.send(command.encode("ascii") + NUL)
     byte = line.receive(line.deadlines.reply, f'an answer to the command "{command}"')
     deadline = time.monotonic() + seconds
@@ -51,16 +51,16 @@ def _begin(line: Line, command: str, goal: bytes, seconds: float) -> None:
         raise GarbageError(byte, f'the answer to the command "{command}"')
 
 
-def _greet(line: Line) -> bool:
+def _enquire(line: Line) -> bool:
     """Ask to speak, twice if need be. Tells whether the instrument said yes."""
     # The answer can be late or absent, so the command follows in any case.
-    patience = min(line.deadlines.optional_reply, line.deadlines.reply)
+    timeout = min(line.deadlines.optional_reply, line.deadlines.reply)
     line.send(ENQ)
-    answer = line.poll(patience)
+    answer = line.poll(timeout)
     if answer == NAK:
         line.pause(_ASK_AGAIN_SECONDS)
         line.send(ENQ)
-        answer = line.poll(patience)
+        answer = line.poll(timeout)
     if answer in (NAK, ESC):
         name = "NAK" if answer == NAK else "ESC"
         raise RefusalError(f"The instrument refuses to listen ({name}). It may be busy, or not under PC control.")

@@ -17,11 +17,11 @@ class SimulatedJenway6300(Simulator):
         self._nm, self._zero, self._shutter_open = 500, 0.0, True
         self._readings = 0
 
-    def _hear(self, byte: bytes) -> bytes:
+    def _receive(self, byte: bytes) -> bytes:
         if byte != b"\r":
-            self._heard = (self._heard + byte)[-64:]
+            self._buffer = (self._buffer + byte)[-64:]
             return b""
-        command, self._heard = self._heard.strip(), b""
+        command, self._buffer = self._buffer.strip(), b""
         if command == b"A":
             return self._reading()
         if command in (b"SO", b"SC"):

@@ -26,17 +26,17 @@ class _SimulatedShimadzu(Simulator):
         # Each of these goes out when the host acknowledges the one before.
         self._waiting: deque[bytes] = deque()
 
-    def _hear(self, byte: bytes) -> bytes:
+    def _receive(self, byte: bytes) -> bytes:
         if byte == ACK:
             return self._waiting.popleft() if self._waiting else b""
         if byte in (ENQ, ESC):
-            self._heard = b""
+            self._buffer = b""
             self._waiting.clear()
             return SIMULATOR_MARK + ACK if byte == ENQ else b""
         if byte != NUL:
-            self._heard = (self._heard + byte)[-64:]
+            self._buffer = (self._buffer + byte)[-64:]
             return b""
-        match, self._heard = _COMMAND.fullmatch(self._heard.replace(b" ", b"")), b""
+        match, self._buffer = _COMMAND.fullmatch(self._buffer.replace(b" ", b"")), b""
         if not match or self.fault == "nak":
             return NAK
         letter, numbers = match[1].decode(), [int(number) for number in match[2].split(b",")] if match[2] else []
@@ -47,7 +47,7 @@ class _SimulatedShimadzu(Simulator):
             case "v", [1 | 2 as mode]:
                 self._mode = mode
                 return ACK + EOT
-        return ACK + EOT if self._obey(letter, numbers) else NAK
+        return ACK + EOT if self._execute(letter, numbers) else NAK
 
     def _scan(self, high: float, low: float, step: float) -> bool:
         nm = np.arange(high, low - step / 2, -step) + (2 if self.fault == "wrong-ends" else 0)
@@ -66,14 +66,14 @@ class _SimulatedShimadzu(Simulator):
         return True
 
     @abstractmethod
-    def _obey(self, letter: str, numbers: list[int]) -> bool:
+    def _execute(self, letter: str, numbers: list[int]) -> bool:
         """Carry out one of the model's own commands, if it is one."""
 
 
 class SimulatedUVmini1240(_SimulatedShimadzu):
     absorbance_mode = 1
 
-    def _obey(self, letter: str, numbers: list[int]) -> bool:
+    def _execute(self, letter: str, numbers: list[int]) -> bool:
         steps = {code: step for step, code in STEP_CODES.items()}
         match letter, numbers:
             case "c", [_, _]:
@@ -87,7 +87,7 @@ class SimulatedUVmini1240(_SimulatedShimadzu):
 class SimulatedUV1600(_SimulatedShimadzu):
     absorbance_mode = 2
 
-    def _obey(self, letter: str, numbers: list[int]) -> bool:
+    def _execute(self, letter: str, numbers: list[int]) -> bool:
         match letter, numbers:
             case "h", [high, low] if 190 <= low <= high - 10 <= 1090:
                 self._range = (high, low)

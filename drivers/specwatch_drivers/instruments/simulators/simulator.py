@@ -44,13 +44,13 @@ class Simulator(ABC):
     def __init__(self, holder: Contents = blank, fault: Fault | None = None, seed: int = 0) -> None:
         self.holder, self.fault = holder, fault
         self._random = np.random.default_rng(seed)
-        self._heard = b""
+        self._buffer = b""
         self._switch_on()
 
     def answer(self, received: bytes) -> bytes:
         if self.fault == "silence":
             return b""
-        return b"".join(self._hear(bytes([byte])) for byte in received)
+        return b"".join(self._receive(bytes([byte])) for byte in received)
 
     def _absorbance(self, nm: Floats) -> Floats:
         opaque = 9.0 if self.fault == "saturation" else 0.0
@@ -60,4 +60,4 @@ class Simulator(ABC):
     def _switch_on(self) -> None: ...
 
     @abstractmethod
-    def _hear(self, byte: bytes) -> bytes: ...
+    def _receive(self, byte: bytes) -> bytes: ...

@@ -31,8 +31,8 @@ _ROUNDS = ((80, 120), (240, 24))
 _LANDMARKS = 500
 # Both scores are overconfident, since neighbouring candidates repeat each other and none is the truth.
 # They are sums over samples, so past this many they are damped further.
-_TRUST_IN_EVIDENCE, _TRUST_IN_FORESIGHT, _TRUSTED_SAMPLES = 0.8, 0.3, 20
-# With this many samples, stacking has half the say.
+_EVIDENCE_FACTOR, _LOO_FACTOR, _UNDAMPED_SAMPLES = 0.8, 0.3, 20
+# With this many samples, stacking has half the weight.
 _STACKING_SAMPLES = 100
 _MIN_WEIGHT = 1e-3
 _CELLS_IN_A_BATCH = 40_000
@@ -119,9 +119,9 @@ def _weigh(scored: _Scored) -> Floats:
     """(candidates, penalties) weights that sum to 1."""
     paths = scored.paths
     samples = paths.duals.shape[2]
-    damping = min(1, _TRUSTED_SAMPLES / samples)
-    weights = softmax(_TRUST_IN_EVIDENCE * math.sqrt(damping) * paths.evidence + scored.priors) / 2
-    weights += softmax(_TRUST_IN_FORESIGHT * damping * paths.foresight + scored.priors) / 2
+    damping = min(1, _UNDAMPED_SAMPLES / samples)
+    weights = softmax(_EVIDENCE_FACTOR * math.sqrt(damping) * paths.evidence + scored.priors) / 2
+    weights += softmax(_LOO_FACTOR * damping * paths.loo_log_density + scored.priors) / 2
 
     # Stacking (Breiman, 1996) finds models whose errors cancel, but needs more samples to do so.
     within = softmax(paths.evidence, axis=1)
@@ -129,8 +129,8 @@ def _weigh(scored: _Scored) -> Floats:
     errors /= np.linalg.norm(errors, axis=0).min() + 1e-300
     # Scaled to a sum of 1, this solution is the mixture with the least error.
     stacked = nnls(np.vstack([errors, np.ones(len(within))]), np.r_[np.zeros(samples), 1], maxiter=100_000)[0]
-    say = samples**2 / (samples**2 + _STACKING_SAMPLES**2)
-    weights = (1 - say) * weights + say * within * (stacked / stacked.sum())[:, None]
+    stacking_share = samples**2 / (samples**2 + _STACKING_SAMPLES**2)
+    weights = (1 - stacking_share) * weights + stacking_share * within * (stacked / stacked.sum())[:, None]
 
     # Straight models merge into one vector for free, while each curved one costs time and space.
     curved = np.array([candidate.form == "matern" for candidate in scored.candidates])

@@ -18,7 +18,7 @@ _NO_EIGENVALUE = 1e-11
 @dataclass(frozen=True, eq=False)
 class RidgePaths:
     evidence: Floats  # (models, penalties) log marginal likelihood, less a constant
-    foresight: Floats  # (models, penalties) log density of each target when it is left out, summed, less a constant
+    loo_log_density: Floats  # (models, penalties) summed over the targets, each left out, less a constant
     duals: Floats  # (models, penalties, samples)
     left_out: Floats  # (models, penalties, samples) target less its leave-one-out prediction
 
@@ -57,16 +57,17 @@ def _paths(eigenvalues: Floats, vectors: Floats, targets: Floats) -> RidgePaths:
     eigenvalues, rows = (eigenvalues * spanned)[:, None], (vectors * spanned[:, None]).mT
     centred = targets - targets.mean()
     # The share of each eigenvector that the fit follows.
-    followed = eigenvalues / (eigenvalues + penalties)
-    duals = (centred - (followed * (rows @ centred)[:, None]) @ rows) / penalties
-    precisions = np.maximum(1 - 1 / samples - followed @ np.square(rows), 1e-15) / penalties
+    shrinkage = eigenvalues / (eigenvalues + penalties)
+    duals = (centred - (shrinkage * (rows @ centred)[:, None]) @ rows) / penalties
+    precisions = np.maximum(1 - 1 / samples - shrinkage @ np.square(rows), 1e-15) / penalties
     variance = np.maximum(duals @ centred / (samples - 1), 1e-300)
     log_determinant = np.log1p(eigenvalues / penalties).sum(axis=2) + (samples - 1) * np.log(PENALTIES)
     left_out = duals / precisions
-    surprise = np.maximum((left_out * duals).mean(axis=2), 1e-300)
+    weighted_mse = np.maximum((left_out * duals).mean(axis=2), 1e-300)
+    log_variances = np.log(variance[..., None] / precisions).sum(axis=2)
     return RidgePaths(
         evidence=-0.5 * ((samples - 1) * np.log(variance) + log_determinant),
-        foresight=-0.5 * (np.log(variance[..., None] / precisions).sum(axis=2) + samples * surprise / variance),
+        loo_log_density=-0.5 * (log_variances + samples * weighted_mse / variance),
         duals=duals,
         left_out=left_out,
     )

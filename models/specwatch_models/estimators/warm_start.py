@@ -1,4 +1,4 @@
-"""Mending one pair's SVM after a few spectra were added, by an active-set method on its dual problem.
+"""Updating one pair's SVM after a few spectra were added, by an active-set method on its dual problem.
 
 The problem is to minimise c'Kc / 2 - s'c over coefficients c that sum to 0, each between 0 and C times its side s.
 Most stay at a bound from one batch to the next, so only the few between their bounds are solved for.
@@ -26,7 +26,7 @@ class PairSolution:
     intercept: float
 
 
-def mend_pair(
+def warm_start_pair(
     kernel_rows: Callable[[list[int]], Floats], sides: Floats, C: float, start: PairSolution
 ) -> PairSolution | None:
     """The solution, or None where so much must change that solving afresh is quicker."""
