@@ -2,6 +2,7 @@
 
 import subprocess
 import threading
+import time
 from datetime import datetime, timedelta
 
 import pytest
@@ -174,8 +175,9 @@ def test_an_alarm_outlives_its_recipient_and_waits_for_the_first_one(ledger, ope
 def test_the_summary_comes_once_a_day(ledger, open_router, first):
     router, settings = open_router({"only": first.url}), AlertSettings(daily_summary="7:00")
     start = datetime.now().astimezone().replace(hour=12) - timedelta(days=1)
+    send_summary_if_due(ledger, router, router.health, settings, start)
     record(ledger, "a.fsm", "not_detected")
-    for hours in (0, 5, 17, 21, 22, 30):
+    for hours in (5, 17, 21, 22, 30):
         send_summary_if_due(ledger, router, router.health, settings, start + timedelta(hours=hours))
     all_delivered(ledger)
     [summary] = first.messages
@@ -183,13 +185,119 @@ def test_the_summary_comes_once_a_day(ledger, open_router, first):
     assert ledger.value("SELECT hash FROM records WHERE seq = 1") in summary.body
 
 
-def test_the_heartbeat_falls_silent_while_files_could_be_missed(open_router, first):
+def test_a_clock_that_was_ahead_silences_no_summary(ledger, open_router, first):
+    router, settings = open_router({"only": first.url}), AlertSettings(daily_summary="7:00")
+    start = datetime.now().astimezone().replace(hour=12)
+    for number, days in enumerate((0, 400, 0, 0, 1)):
+        record(ledger, f"{number}.fsm", "not_detected")
+        send_summary_if_due(ledger, router, router.health, settings, start + timedelta(days=days))
+    all_delivered(ledger)
+    # Each verdict after the first is counted once.
+    assert [message.body.splitlines()[0].rpartition(": ")[2] for message in first.messages] == ["1", "1", "2"]
+    assert "the clock was ahead" in first.messages[1].body
+
+
+def test_a_clock_that_was_ahead_silences_no_reminder(ledger, open_router, first, second, monkeypatch):
+    recipients = {"supervisor": first.url, "manager": {"url": second.url, "escalation": True}}
+    router, later = open_router(recipients, remind_minutes=1e-4, escalate_minutes=1e-4), time.time() + 1e7
+    with monkeypatch.context() as clock:
+        clock.setattr(time, "time", lambda: later)
+        record(ledger, "a.fsm", router=router)
+    wait_for(lambda: router.remind() or (first.titled("Reminder") and second.titled("Not acknowledged")), seconds=20)
+
+
+def mail_to(mail, addresses):
+    return mail.url.replace("supervisor@example.org", addresses)
+
+
+def told(mail, title="DETECTED"):
+    return sorted(address for message in mail.titled(title) for address in message.to)
+
+
+@pytest.mark.parametrize("joint", [",", ";", "&cc=", "&bcc="])
+def test_a_dead_address_does_not_flood_the_other(ledger, open_router, joint):
+    with SmtpReceiver() as mail:
+        mail.unknown = {"b@example.org"}
+        recipients = {"lab": mail_to(mail, f"a@example.org{joint}b@example.org")}
+        alert = record(ledger, "a.fsm", router=open_router(recipients))
+        wait_for(lambda: mail.refused and mail.messages)
+        open_router(recipients, grace_seconds=1e-3)
+        wait_for(lambda: mail.refused >= 3)
+        assert told(mail) == ["a@example.org"]
+        [trouble] = wait_for(lambda: mail.titled("Trouble with recipient lab (b@example.org)"))
+        assert "refuses the address: 550 No such mailbox" in trouble.body
+        mail.unknown = set()
+        open_router(recipients)
+        all_delivered(ledger)
+    assert told(mail) == ["a@example.org", "b@example.org"]
+    assert [one.recipient for one in deliveries_of(ledger, alert.id)] == ["lab (a@example.org)", "lab (b@example.org)"]
+
+
+@pytest.mark.parametrize("mended", ["a@example.org,c@example.org", "a@example.org", "c@example.org"])
+def test_what_waits_for_a_mistyped_address_follows_its_correction(ledger, open_router, mended):
+    with SmtpReceiver() as mail:
+        mail.unknown = {"b@example.org"}
+        router = open_router({"lab": mail_to(mail, "a@example.org,b@example.org")})
+        record(ledger, "a.fsm", router=router)
+        record(ledger, "b.fsm", "repeat", router=router)
+        wait_for(lambda: list(undelivered(ledger)) == ["lab (b@example.org)"], seconds=20)
+        open_router({"lab": mail_to(mail, mended)})
+        all_delivered(ledger)
+    assert told(mail) == told(mail, "Measure again") == sorted({"a@example.org", *mended.split(",")})
+
+
+def test_an_escalation_follows_a_renamed_recipient(ledger, open_router, first, second):
+    second.stop()
+    manager = {"url": second.url, "escalation": True}
+    router = open_router({"supervisor": first.url, "manager": manager}, escalate_minutes=1e-6)
+    record(ledger, "a.fsm", router=router)
+    wait_for(lambda: router.remind() or list(undelivered(ledger)) == ["manager"])
+    open_router({"supervisor": first.url})
+    all_delivered(ledger)
+    assert len(first.messages) == 1
+    router = open_router({"supervisor": first.url, "manager": manager}, escalate_minutes=1e-6)
+    alert = record(ledger, "b.fsm", router=router)
+    wait_for(lambda: router.remind() or list(undelivered(ledger)) == ["manager"])
+    open_router({"supervisor": first.url, "head of lab": manager})
+    second.start()
+    all_delivered(ledger)
+    assert [message.alert_id for message in second.titled("Not acknowledged")] == [alert.id]
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_a_mended_recipient_leaves_its_trouble_though_nothing_waits(ledger, open_router, first, restart):
+    router = open_router({"only": first.url}, remind_minutes=1e-6, grace_seconds=1e-3)
+    alert = record(ledger, "a.fsm", router=router)
+    all_delivered(ledger)
+    first.status_for = lambda message: 500
+    wait_for(lambda: router.remind() or router.health.troubles())
+    acknowledge(ledger, alert.id, "supervisor")
+    refused = first.refused
+    if restart:
+        router = open_router({"only": first.url})
+    wait_for(lambda: first.refused > refused, "another try", seconds=20)
+    assert router.health.troubles()
+    first.status_for = lambda message: 200
+    wait_for(lambda: not router.health.troubles())
+    assert [message.title for message in first.messages[1:]] == ["[specwatch] Test alert"]
+
+
+def test_a_second_unreadable_subfolder_is_reported_too(ledger, open_router, first):
+    health = open_router({"only": first.url}).health
+    for problem in ("a cannot be read.", "a cannot be read.", "a and b cannot be read."):
+        health.report("subfolders", "exports", problem)
+    all_delivered(ledger)
+    assert len(first.titled("Trouble with subfolders")) == 2
+
+
+@pytest.mark.parametrize("kind", ["folder", "subfolders", "alert", "recipient", "ledger", "worker"])
+def test_the_heartbeat_falls_silent_while_files_could_be_missed(open_router, first, kind):
     health, working = open_router({}).health, [True]
     heartbeat = Heartbeat(f"http://127.0.0.1:{first.port}/alive", 1, health, lambda: working[0])
     heartbeat.turn()
-    health.report("folder", "exports", "It is lost.")
+    health.report(kind, "exports", "It is lost.")
     heartbeat.turn()
-    health.report("folder", "exports", None)
+    health.report(kind, "exports", None)
     working[0] = False
     heartbeat.turn()
     assert first.pings == ["/alive"]
@@ -197,7 +305,7 @@ def test_the_heartbeat_falls_silent_while_files_could_be_missed(open_router, fir
 
 def test_the_test_alert_names_who_took_it_and_shows_no_secret(first, second):
     second.status_for = lambda message: 401
-    urls = first.url, second.url.replace("//", "//user:hunter2secret@"), "nonsense://hunter2secret"
+    urls = first.url, f"{second.url}?token=hunter2secret", "nonsense://hunter2secret"
     result = subprocess.run(
         [*COMMAND, "test-alert", *(f"--notify={url}" for url in urls)], capture_output=True, text=True
     )

@@ -10,7 +10,7 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from aiosmtpd.smtp import SMTP
+from aiosmtpd.smtp import SMTP, AuthResult
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,8 @@ class Received:
     title: str
     body: str
     attachments: dict[str, bytes] = field(default_factory=dict)
+    # The mail addresses, or the path with its query.
+    to: tuple[str, ...] = ()
 
     @property
     def alert_id(self):
@@ -64,9 +66,12 @@ def _bound(port):
 
 
 class HttpReceiver(Receiver):
-    def __init__(self):
+    """With `tls`, a server's SSL context, it speaks HTTPS. A status of 3xx redirects to a page that answers 200."""
+
+    def __init__(self, tls=None):
         super().__init__()
-        self.url = f"json://127.0.0.1:{self.port}/alerts"
+        self._tls, self.logins = tls, []
+        self.url = f"{'jsons' if tls else 'json'}://127.0.0.1:{self.port}/alerts"
         self.pings = []
         self.refused = 0
         self.status_for = lambda message: 200
@@ -80,7 +85,11 @@ class HttpReceiver(Receiver):
                     sent = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 except (ValueError, TypeError):  # the sender was killed
                     return
-                message = Received(sent["title"], sent["message"])
+                if "message" not in sent:  # a card for Teams
+                    blocks = sent["attachments"][0]["content"]["body"]
+                    sent = {"title": blocks[0]["text"], "message": blocks[1]["text"]}
+                receiver.logins += self.headers.get_all("Authorization", [])
+                message = Received(sent["title"], sent["message"], to=(self.path,))
                 status = receiver.status_for(message)
                 if status == 200:
                     receiver.messages.append(message)
@@ -94,6 +103,8 @@ class HttpReceiver(Receiver):
 
             def _answer(self, status):
                 self.send_response(status)
+                if 300 <= status < 400:
+                    self.send_header("Location", "/moved")
                 self.send_header("Content-Length", "0")
                 self.end_headers()
 
@@ -102,6 +113,8 @@ class HttpReceiver(Receiver):
 
         self._server = ThreadingHTTPServer(bound.getsockname(), Handler, bind_and_activate=False)
         self._server.socket.close()
+        if self._tls:
+            bound = self._tls.wrap_socket(bound, server_side=True, do_handshake_on_connect=False)
         self._server.socket = bound
         self._server.handle_error = lambda *_: None
         self._server.server_activate()
@@ -113,10 +126,25 @@ class HttpReceiver(Receiver):
 
 
 class SmtpReceiver(Receiver):
-    def __init__(self):
+    """`starttls` or `tls` is a server's SSL context. It takes a login with or without TLS, and notes which."""
+
+    def __init__(self, *, starttls=None, tls=None, password=None):
         super().__init__()
+        self._starttls, self._tls, self.password = starttls, tls, password
+        self.logins, self.unknown, self.refused = [], set(), 0
         self.url = f"mailto://127.0.0.1:{self.port}?from=specwatch@example.org&to=supervisor@example.org"
         self.refuses_attachments = False
+
+    def _authenticate(self, server, session, envelope, mechanism, login):
+        self.logins.append("TLS" if server.transport.get_extra_info("ssl_object") else "plain")
+        return AuthResult(success=login.password.decode() == self.password, handled=False)
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        if address in self.unknown:
+            self.refused += 1
+            return "550 No such mailbox"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
 
     async def handle_DATA(self, server, session, envelope):
         mail = email.message_from_bytes(envelope.content, policy=email.policy.default)
@@ -124,7 +152,7 @@ class SmtpReceiver(Receiver):
         if attachments and self.refuses_attachments:
             return "550 No attachments"
         body = mail.get_body(("html", "plain")).get_content().replace("\r\n", "\n")
-        self.messages.append(Received(str(mail["Subject"]), body, attachments))
+        self.messages.append(Received(str(mail["Subject"]), body, attachments, tuple(envelope.rcpt_tos)))
         return "250 OK"
 
     def _serve(self, bound):
@@ -136,10 +164,12 @@ class SmtpReceiver(Receiver):
             sessions = []
 
             def session():
-                sessions[:] = [*(one for one in sessions if one.transport), SMTP(self, hostname="localhost")]
+                login = {"authenticator": self._authenticate, "auth_require_tls": False}
+                new = SMTP(self, hostname="localhost", tls_context=self._starttls, **login)
+                sessions[:] = [*(one for one in sessions if one.transport), new]
                 return sessions[-1]
 
-            server = await self._loop.create_server(session, sock=bound)
+            server = await self._loop.create_server(session, sock=bound, ssl=self._tls)
             listening.set()
             await self._stopped.wait()
             server.close()

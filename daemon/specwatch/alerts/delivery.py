@@ -1,4 +1,4 @@
-"""One recipient's outbox, worked off by a thread of its own, so that a dead recipient delays nobody."""
+"""The outbox of one address, worked off by a thread of its own, so that a dead address delays nobody."""
 
 import logging
 import threading
@@ -8,11 +8,12 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import PurePosixPath
 
-from specwatch.alerts.channel import Channel
-from specwatch.alerts.messages import digest_wording, one_line, wording
+from specwatch.alerts.channel import Destination
+from specwatch.alerts.messages import digest_wording, one_line, probe_wording, wording
 from specwatch.config.alerting import AlertSettings
 from specwatch.ledger.alerts import Alert, Reason, Topic
 from specwatch.ledger.outbox import Message, queued_messages, record_delivery
+from specwatch.ledger.status import PartKind, is_in_trouble
 from specwatch.ledger.store import Ledger, LedgerError
 from specwatch.ledger.verdicts import find_verdict, stored_verdict
 from specwatch.loops import Loop
@@ -28,11 +29,17 @@ _MAX_AT_ONCE = 5000
 
 class DeliveryWorker(Loop):
     def __init__(
-        self, ledger: Ledger, channel: Channel, settings: AlertSettings, report: Callable[[str, str | None], None]
+        self,
+        ledger: Ledger,
+        destination: Destination,
+        settings: AlertSettings,
+        report: Callable[[str, str | None], None],
     ) -> None:
-        super().__init__(f"delivery to {channel.recipient.name}")
-        self.channel, self.settings = channel, settings
-        self._ledger, self._report, self._name = ledger, report, channel.recipient.name
+        super().__init__(f"delivery to {destination.name}")
+        self.destination, self.settings = destination, settings
+        self._ledger, self._report, self._name = ledger, report, destination.name
+        self._in_trouble = is_in_trouble(ledger, PartKind.RECIPIENT, self._name)
+        self._reconfigured = False
         # While the ledger cannot be written: what it does not hold yet, and what it does not know to be delivered.
         self._unrecorded: dict[tuple[str, Reason], Message] = {}
         self._delivered: set[tuple[str, Reason]] = set()
@@ -45,12 +52,20 @@ class DeliveryWorker(Loop):
         self._digest_due: float | None = None
         self._last_digest = float("-inf")
 
+    def configure(self, destination: Destination, settings: AlertSettings) -> None:
+        self.destination, self.settings, self._reconfigured = destination, settings, True
+        self.wake()
+
     def add_unrecorded(self, message: Message) -> None:
         with self._lock:
             self._unrecorded[message.key] = message
         self.wake()
 
     def turn(self) -> float:
+        if self._reconfigured:
+            # The URL may have been mended.
+            self._reconfigured = False
+            self._end_pauses()
         self._record_deliveries()
         urgent = self._waiting(urgent=True)
         for message in self._due(urgent):
@@ -62,7 +77,10 @@ class DeliveryWorker(Loop):
             return 0
         if not urgent and not routine:
             self._tries.clear()
-            return 1 if self._delivered else 60
+            if not self._in_trouble:
+                self._failures = 0
+                return 1 if self._delivered else 60
+            self._probe()
         if urgent and not self._tries:
             return 0
         return max(self._paused_until - time.monotonic(), 0.5) if self._failures else 1
@@ -102,15 +120,15 @@ class DeliveryWorker(Loop):
         first = messages[0]
         if len(messages) > 1:
             title, body = digest_wording([(message.alert, message.reason) for message in messages])
-            cause = self.channel.send(title, body)
+            cause = self.destination.send(title, body)
         else:
             title, body = wording(first.alert, first.reason)
             grave = first.alert.needs_ack or first.alert.topic == Topic.TROUBLE
             page = self._page(first.alert)
-            cause = self.channel.send(title, body, grave=grave, page=page)
+            cause = self.destination.send(title, body, grave=grave, page=page)
             if cause and page and self._tries.get(first.key, (0, 0))[0] >= 2:
                 # Some mail servers refuse attached pages.
-                cause = self.channel.send(title, body, grave=grave)
+                cause = self.destination.send(title, body, grave=grave)
         if cause:
             self._failed(messages, cause)
         else:
@@ -118,8 +136,17 @@ class DeliveryWorker(Loop):
             self._succeeded(messages)
         return cause is None
 
+    def _probe(self) -> None:
+        """What failed no longer waits, such as a reminder of an acknowledged alert. Only a delivery ends a trouble."""
+        if self.stopping or time.monotonic() < self._paused_until:
+            return
+        if cause := self.destination.send(*probe_wording(self._name)):
+            self._failed([], cause)
+        else:
+            self._succeeded([])
+
     def _page(self, alert: Alert) -> tuple[str, bytes] | None:
-        if not (self.channel.carries_pages and alert.verdict_id):
+        if not (self.destination.carries_pages and alert.verdict_id):
             return None
         try:
             row = find_verdict(self._ledger, alert.verdict_id)
@@ -143,6 +170,7 @@ class DeliveryWorker(Loop):
         # The pause grows with the length of the outage, not with the number of messages that wait.
         self._paused_until = now + min(max((now - self._failing_since) / 2, 0.5), _LONGEST_PAUSE)
         if now - self._failing_since >= self.settings.grace_seconds:
+            self._in_trouble = True
             self._report(self._name, f"Alerts cannot be delivered. They are kept and tried again. {cause}")
 
     def _succeeded(self, messages: Sequence[Message]) -> None:
@@ -151,15 +179,19 @@ class DeliveryWorker(Loop):
             self._tries.pop(message.key, None)
             self._delivered.add(message.key)
         if self._failures:
-            self._failures, self._paused_until = 0, 0
-            self._tries = {key: (tries, 0) for key, (tries, _) in self._tries.items()}
-        if not messages[0].urgent:
+            self._end_pauses()
+        self._failures, self._in_trouble = 0, False
+        if messages and not messages[0].urgent:
             if self._digest_due is None:
                 self._singles.append(now)
             else:
                 self._digest_due, self._last_digest = None, now
         self._record_deliveries()
         self._report(self._name, None)
+
+    def _end_pauses(self) -> None:
+        self._paused_until = 0
+        self._tries = {key: (tries, 0) for key, (tries, _) in self._tries.items()}
 
     def _record_deliveries(self) -> None:
         if not self._delivered:

@@ -11,9 +11,8 @@ from specwatch.alerts.messages import own_alert
 from specwatch.alerts.router import AlertRouter
 from specwatch.config.alerting import AlertSettings
 from specwatch.ledger.alerts import Topic, count_open_alerts, open_alerts
-from specwatch.ledger.status import PartKind
+from specwatch.ledger.status import Part, PartKind, count_outcomes_after, last_record_before
 from specwatch.ledger.store import Ledger, local_time, timestamp
-from specwatch.ledger.verdicts import count_outcomes
 from specwatch.loops import Loop
 from specwatch.verdicts.outcomes import OUTCOMES
 from specwatch_drivers.errors import SpecwatchError
@@ -21,7 +20,16 @@ from specwatch_drivers.errors import SpecwatchError
 log = logging.getLogger(__name__)
 
 # Trouble of these kinds means that files may go unjudged, or alerts unsent.
-_SILENCING = (PartKind.FOLDER, PartKind.RECIPIENT, PartKind.LEDGER, PartKind.WORKER)
+_SILENCING = (
+    PartKind.FOLDER,
+    PartKind.SUBFOLDERS,
+    PartKind.RECIPIENT,
+    PartKind.ALERT,
+    PartKind.LEDGER,
+    PartKind.WORKER,
+)
+# A summary that is dated further ahead than this was sent by a wrong clock.
+_CLOCK_SLACK = timedelta(hours=1)
 
 
 def heartbeat_address(settings: AlertSettings) -> str | None:
@@ -59,23 +67,29 @@ def send_summary_if_due(
     if due > now:
         due = datetime.combine(now.date() - timedelta(days=1), settings.daily_summary).astimezone()
     last = ledger.note("daily summary")
-    if last is not None and last >= timestamp(due):
+    if last is not None and timestamp(due) <= last <= timestamp(now + _CLOCK_SLACK):
         return
-    text = last and _summary(ledger, health, last)
+    troubles = health.troubles()
     with ledger.writing():
+        text = last and _summary(ledger, troubles, last, now)
         ledger.set_note("daily summary", timestamp(now))
+        ledger.set_note("last record summarised", str(ledger.head()[0]))
         if text:
             router.record(own_alert(Topic.SUMMARY, f"Daily summary for {now:%Y-%m-%d}", text))
     router.wake()
 
 
-def _summary(ledger: Ledger, health: Health, since: str) -> str:
-    counts = count_outcomes(ledger, since)
+def _summary(ledger: Ledger, parts: list[Part], last: str, now: datetime) -> str:
+    # By the order of the records, which no clock can upset.
+    counts = count_outcomes_after(
+        ledger, int(ledger.note("last record summarised") or last_record_before(ledger, last))
+    )
+    since = local_time(last) if last < timestamp(now) else "the last summary, when the clock was ahead"
     records, head = ledger.head()
-    troubles = [f"Trouble with {part.kind} {part.name}: {part.problem}" for part in health.troubles()]
+    troubles = [f"Trouble with {part.kind} {part.name}: {part.problem}" for part in parts]
     return "\n".join(
         (
-            f"Verdicts since {local_time(since)}: {sum(counts.values())}",
+            f"Verdicts since {since}: {sum(counts.values())}",
             *(f"  {outcome}: {counts[outcome]}" for outcome in OUTCOMES if outcome in counts),
             f"Open alerts: {count_open_alerts(ledger)}",
             *(f"  {alert.title} [{alert.id}]" for alert in open_alerts(ledger, 20)),

@@ -78,6 +78,13 @@ def wording(alert: Alert, reason: Reason) -> tuple[str, str]:
     return f"[specwatch] {_subject(alert, reason)}", body
 
 
+def probe_wording(name: str) -> tuple[str, str]:
+    return (
+        "[specwatch] Test alert",
+        f"Delivery to {one_line(name)} had failed, and works again. There is nothing to do.",
+    )
+
+
 def _subject(alert: Alert, reason: Reason) -> str:
     opening = {Reason.REMINDER: "Reminder: ", Reason.ESCALATION: "Not acknowledged: "}.get(reason, "")
     return f"{opening}{alert.title} [{alert.id}]"

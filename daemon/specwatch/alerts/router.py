@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 
-from specwatch.alerts.channel import Channel
+from specwatch.alerts.channel import Channel, recipient_in
 from specwatch.alerts.delivery import DeliveryWorker
 from specwatch.config.alerting import AlertSettings, Recipient
 from specwatch.ledger import outbox
@@ -28,12 +28,10 @@ class AlertRouter:
     ) -> None:
         self._settings = settings
         earlier, workers = dict(self._workers), {}
-        for channel in channels:
-            worker = earlier.pop(channel.recipient.name, None)
-            if worker is None:
-                worker = DeliveryWorker(self._ledger, channel, settings, report)
-            worker.channel, worker.settings = channel, settings
-            workers[channel.recipient.name] = worker
+        for destination in (destination for channel in channels for destination in channel.destinations):
+            worker = earlier.pop(destination.name, None) or DeliveryWorker(self._ledger, destination, settings, report)
+            worker.configure(destination, settings)
+            workers[destination.name] = worker
         self._workers = workers
         for worker in earlier.values():
             worker.stop()
@@ -41,19 +39,35 @@ class AlertRouter:
             if worker.ident is None:
                 worker.start()
 
+    def names(self) -> list[str]:
+        """One for each address."""
+        return list(self._workers)
+
     def hand_over_orphans(self) -> None:
-        """Alarms that wait for a recipient who has been removed go to the present ones who have not had them."""
+        """Find a new address for the messages that wait for one that has been removed."""
         with self._ledger.writing():
             for removed in undelivered(self._ledger).keys() - self._workers.keys():
                 for urgent in (True, False):
                     for message in outbox.queued_messages(self._ledger, removed, urgent=urgent):
-                        recipients = self._recipients_of(message.alert.topic) if urgent else []
-                        told = {delivery.recipient for delivery in deliveries_of(self._ledger, message.alert.id)}
-                        for name in (name for name in recipients if name not in told):
-                            outbox.enqueue(self._ledger, name, message.alert.id, Reason.ALERT, urgent=True)
-                        if recipients or not urgent:
-                            outbox.dequeue(self._ledger, removed, *message.key)
+                        self._hand_over(removed, message)
         self.wake()
+
+    def _hand_over(self, removed: str, message: Message) -> None:
+        """To its recipient's present addresses, or else an alarm to the other recipients: to all who lack it."""
+        destinations = {name: worker.destination for name, worker in self._workers.items()}
+        heirs = [name for name, one in destinations.items() if one.recipient.name in (removed, recipient_in(removed))]
+        reason = message.reason
+        if not heirs and message.urgent:
+            heirs = self._escalation_list() if reason == Reason.ESCALATION else []
+            if not heirs:
+                heirs, reason = self._recipients_of(message.alert.topic), Reason.ALERT
+            if not heirs:
+                return
+        told = {one.recipient for one in deliveries_of(self._ledger, message.alert.id) if one.reason == reason}
+        for name in heirs:
+            if not told & {name, destinations[name].full_name}:
+                outbox.enqueue(self._ledger, name, message.alert.id, reason, urgent=message.urgent)
+        outbox.dequeue(self._ledger, removed, *message.key)
 
     def is_wanted(self, alert: Alert) -> bool:
         return alert.needs_ack or bool(self._recipients_of(alert.topic))
@@ -75,8 +89,9 @@ class AlertRouter:
 
     def remind(self) -> None:
         now = time.time()
+        outbox.pull_back_reminders(self._ledger, now)
         remind_before = now - self._settings.remind_minutes * 60
-        second_list = [name for name, worker in self._workers.items() if worker.channel.recipient.escalation]
+        second_list = self._escalation_list()
         escalate_before = now - self._settings.escalate_minutes * 60 if second_list else 0
         if not outbox.due_reminders(self._ledger, remind_before, escalate_before):
             return
@@ -103,5 +118,8 @@ class AlertRouter:
     def workers(self) -> list[DeliveryWorker]:
         return list(self._workers.values())
 
+    def _escalation_list(self) -> list[str]:
+        return [name for name, worker in self._workers.items() if worker.destination.recipient.escalation]
+
     def _recipients_of(self, topic: str) -> list[str]:
-        return [name for name, worker in self._workers.items() if takes(worker.channel.recipient, topic)]
+        return [name for name, worker in self._workers.items() if takes(worker.destination.recipient, topic)]

@@ -69,6 +69,12 @@ def due_reminders(ledger: Ledger, remind_before: float, escalate_before: float) 
     return ledger.rows(query, (remind_before, escalate_before))
 
 
+def pull_back_reminders(ledger: Ledger, now: float) -> None:
+    """Times that were noted while the clock was ahead would put off reminders and escalation for as long."""
+    if ledger.value("SELECT 1 FROM reminders WHERE max(raised, reminded) > ?", (now,)):
+        ledger.change("UPDATE reminders SET raised = min(raised, ?), reminded = min(reminded, ?)", (now, now))
+
+
 def update_reminder(ledger: Ledger, alert_id: str, reminded: float, escalated: bool) -> None:
     ledger.change(
         "UPDATE reminders SET reminded = ?, escalated = ? WHERE alert_id = ?", (reminded, escalated, alert_id)

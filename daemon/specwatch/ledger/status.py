@@ -65,6 +65,18 @@ def health_of_parts(ledger: Ledger) -> list[Part]:
     return [Part(PartKind(kind), *rest) for kind, *rest in rows]
 
 
+def is_in_trouble(ledger: Ledger, kind: PartKind, name: str) -> bool:
+    return bool(ledger.value("SELECT problem FROM health WHERE kind = ? AND name = ?", (kind, name)))
+
+
+def count_outcomes_after(ledger: Ledger, record: int) -> dict[str, int]:
+    return dict(ledger.rows("SELECT outcome, count(*) FROM verdicts WHERE seq > ? GROUP BY +outcome", (record,)))
+
+
+def last_record_before(ledger: Ledger, at: str) -> int:
+    return int(ledger.value("SELECT seq FROM records WHERE at < ? ORDER BY seq DESC LIMIT 1", (at,)) or 0)
+
+
 def save_part(ledger: Ledger, part: Part) -> None:
     ledger.change("INSERT OR REPLACE INTO health VALUES (?, ?, ?, ?)", (part.kind, part.name, part.problem, part.since))
 

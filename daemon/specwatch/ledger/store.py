@@ -17,6 +17,7 @@ from specwatch_drivers.errors import SpecwatchError
 
 FORMAT = 1
 FILE_NAME = "ledger.sqlite3"
+_RESTORE = "Move its folder aside, and put the latest backup in its place."
 
 
 class LedgerError(SpecwatchError):
@@ -41,7 +42,8 @@ class Ledger:
         self._local = threading.local()
         # SQLite's own lock is polled with sleeps, which would delay verdicts.
         self._writer = threading.RLock()
-        if not create and not self.path.is_file():
+        existed = self.path.is_file()
+        if not create and not existed:
             raise LedgerError(f"There is no ledger in {state}. `specwatch run` makes one when it first starts.")
         version = self.value("PRAGMA user_version")
         if version > FORMAT:
@@ -49,6 +51,9 @@ class Ledger:
         if version == 0:
             if not create or self.value("SELECT count(*) FROM sqlite_schema"):
                 raise LedgerError(f"{self.path} is no specwatch ledger.")
+            # An empty one is left by a crash at the first start, but that comes before any model is kept.
+            if existed and any(state.glob("models/*")):
+                raise LedgerError(f"The ledger {self.path} has been emptied. {_RESTORE}")
             self._create()
 
     def rows(self, query: str, values: Sequence[Any] = ()) -> list[Any]:
@@ -150,7 +155,9 @@ class Ledger:
         try:
             yield
         except sqlite3.Error as error:
-            raise LedgerError(f"The ledger {self.path} cannot be used: {error}.") from error
+            damaged = getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+            advice = f" {_RESTORE}" if damaged else ""
+            raise LedgerError(f"The ledger {self.path} cannot be used: {error}.{advice}") from error
 
     def _create(self) -> None:
         guards = "".join(
