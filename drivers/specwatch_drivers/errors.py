@@ -13,6 +13,10 @@ class IncompleteFileError(ReadError):
     """The file ends early: it was cut, or is still being written."""
 
 
+class NoSpectraError(ReadError):
+    """Nothing in the file looks like a spectrum."""
+
+
 class NotASampleError(ReadError):
     """The file is sound but holds no sample, like a baseline correction or a table of results."""
 

@@ -4,7 +4,7 @@ from specwatch_drivers.errors import ReadError
 
 MB = 1_000_000
 
-# A Perkin-Elmer map is used where it lies, so it may be larger than what has to be parsed.
+# A Perkin-Elmer map or an ENVI image is used where it lies, so it may be larger than what has to be parsed.
 MAP_BYTES = 16_000 * MB
 FILE_BYTES = 2_000 * MB
 # A workbook takes several times its unpacked size in memory.

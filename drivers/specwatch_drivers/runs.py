@@ -18,13 +18,14 @@ def join_runs(parts: Iterable[Spectra]) -> list[Spectra]:
         first = run[0]
         assumptions = dict.fromkeys(chain.from_iterable(part.origin.assumptions for part in run))
         shared_name = first.origin.sample_name if len({part.origin.sample_name for part in run}) == 1 else None
+        doubt = next(filter(None, (part.origin.doubt for part in run)), None)
         joined = replace(
             first,
             y=np.concatenate([part.y for part in run]),
             positions=None if first.positions is None else np.concatenate([np.asarray(p.positions) for p in run]),
             sample_ids=first.sample_ids and tuple(chain.from_iterable(part.sample_ids or () for part in run)),
             names=first.names and tuple(chain.from_iterable(part.names or () for part in run)),
-            origin=replace(first.origin, sample_name=shared_name, assumptions=tuple(assumptions)),
+            origin=replace(first.origin, sample_name=shared_name, doubt=doubt, assumptions=tuple(assumptions)),
         )
         runs.append(joined)
     return runs
@@ -40,6 +41,12 @@ def _kind(part: Spectra) -> tuple[object, ...]:
 
 def with_assumptions(run: Spectra, *assumptions: str) -> Spectra:
     return replace(run, origin=replace(run.origin, assumptions=(*run.origin.assumptions, *assumptions)))
+
+
+def with_doubt(run: Spectra, doubt: str) -> Spectra:
+    """`doubt` says what may be a measurement and was not read. It keeps the sample from being cleared."""
+    run = with_assumptions(run, f"{doubt[0].upper()}{doubt[1:]}.")
+    return replace(run, origin=replace(run.origin, doubt=run.origin.doubt or doubt))
 
 
 def with_settled_scale(run: Spectra) -> Spectra:

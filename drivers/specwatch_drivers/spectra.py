@@ -35,24 +35,36 @@ class Origin:
     assumptions: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class Image:
+    """The grid of an image's pixels, which fill a row before the next begins."""
+
+    rows: int
+    columns: int
+    pixel_um: tuple[float, float] | None = None  # width and height, where the file gives them
+
+
 @dataclass(frozen=True, eq=False)
 class Spectra:
     """A run of spectra that share an axis and units."""
 
     x: Floats  # (points,), in the file's order
-    y: Floats  # (spectra, points); may be a read-only view of the file's bytes
+    y: Floats  # (spectra, points); may be a read-only view of the file's bytes, or be decoded as it is indexed
     x_unit: XUnit = "unknown"
     y_unit: YUnit = "unknown"
-    positions: Floats | None = None  # (spectra, 2) stage x and y, in µm
+    positions: Floats | None = None  # (spectra, 2) stage x and y, in µm; in pixels for an image without `pixel_um`
     sample_ids: tuple[str, ...] | None = None  # one a spectrum, from a sample_id column
     names: tuple[str, ...] | None = None  # one a spectrum: titles or column headings
     # True only where the file itself says that these are repeats of one measurement.
     repeats: bool = False
     origin: Origin = field(default_factory=Origin)
+    image: Image | None = None
 
     def __post_init__(self) -> None:
         if self.x.ndim != 1 or self.y.ndim != 2 or self.y.shape[1] != self.x.size:
             raise ValueError(f"y must be spectra by {self.x.size} points, but its shape is {self.y.shape}")
+        if self.image and self.image.rows * self.image.columns != len(self):
+            raise ValueError(f"{len(self)} spectra do not fill {self.image.rows} rows and {self.image.columns} columns")
         for name in ("positions", "sample_ids", "names"):
             column = getattr(self, name)
             if column is not None and len(column) != len(self):

@@ -10,6 +10,7 @@ from specwatch_drivers.units import XUnit, YUnit
 
 # Written into every file of simulated spectra, wherever the format has room for a remark.
 SIMULATED_MARK = "Simulated by specwatch, not measured"
+RAMAN = "the file holds no absorption spectrum: its x axis is a Raman shift"
 
 _X_WORDS: dict[XUnit, str] = {
     "cm-1": r"cm\s*\^?[({]?\s*[-−–⁻]\s*[1¹]|1\s*/\s*cm|wave ?numbers?|wellenzahl|nombre d.onde",
@@ -18,7 +19,7 @@ _X_WORDS: dict[XUnit, str] = {
 }
 _X_QUANTITY = re.compile(
     r"wave ?len|wave ?n[ou]|wellen[lz]|nombre d.onde|longueur d"
-    r"|longitud de onda|lunghezza d|golflengte|^(?:lambda|λ|wl|x)$"
+    r"|longitud de onda|lunghezza d|golflengte|^(?:lambda|λ|wl|wvl|wave|x)$"
 )
 _TRANSMITTANCE = r"transmi(?:ttance|ssion|tancia|ttanza)"
 _REFLECTANCE = r"r[eé]fle(?:ctance|ction|ctivity|xion|ctancia)"
@@ -26,7 +27,7 @@ _REFLECTANCE = r"r[eé]fle(?:ctance|ction|ctivity|xion|ctancia)"
 
 def _abbreviated(word: str) -> str:
     """An abbreviation counts only on its own: ABS plastic and trans fat are samples."""
-    return rf"^{word}\.?(?: ?\d+| ?[(\[].*)?$|(?<=[(\[]){word}(?=[)\]])"
+    return rf"^{word}\.?(?=(?: ?\d+| ?[(\[].*)?$)|(?<=[(\[]){word}(?=[)\]])"
 
 
 def _percent(words: str) -> str:
@@ -41,22 +42,29 @@ _Y_WORDS: dict[YUnit, str] = {
     "absorbance": r"absorban(?:ce|cia|za|z)|extin[ck]tion$|optical density|log(?:10)? ?\(?1 ?/ ?t|"
     + _abbreviated("abs"),
     "percent_transmittance": _percent(f"{_TRANSMITTANCE}|trans|t"),
-    "percent_reflectance": _percent(f"{_REFLECTANCE}|refl|r"),
+    "percent_reflectance": _percent(f"{_REFLECTANCE}|reflect|refl|r"),
     "transmittance": f"{_TRANSMITTANCE}|{_abbreviated('trans')}",
-    "reflectance": f"{_REFLECTANCE}|{_abbreviated('refl')}",
+    "reflectance": f"{_REFLECTANCE}|{_abbreviated('refl(?:ect)?')}",
     "counts": r"counts",
 }
 _Y_LETTERS: dict[str, YUnit] = {"a": "absorbance", "au": "absorbance", "t": "transmittance", "r": "reflectance"}
 # Scaled or derived quantities whose names contain that of a unit we know.
 _OTHER_QUANTITY = re.compile(r"deriv|milli|\bmau\b|molar|epsilon|coefficient")
+_AROUND_A_UNIT = re.compile(
+    r"[(\[](?:a\.? ?u\.?|a|abs|1\.0|unitless)[)\]]|\b(?:values?|units?|spectrum|spectra|data)\b"
+)
 _PERCENT: dict[YUnit, YUnit] = {"transmittance": "percent_transmittance", "reflectance": "percent_reflectance"}
 # A fraction can pass 1 a little, through noise or a poor reference, but does not stay above this.
 _MAX_FRACTION = 2.0
 _MAX_HEADING_LENGTH = 200
 
 
+def _as_word(pattern: str) -> str:
+    return rf"(?<![^\W\d])(?:{pattern})(?![^\W\d])"
+
+
 def _has_word(pattern: str, text: str) -> bool:
-    return re.search(rf"(?<![^\W\d])(?:{pattern})(?![^\W\d])", text) is not None
+    return re.search(_as_word(pattern), text) is not None
 
 
 def _plain(text: str) -> str:
@@ -90,6 +98,25 @@ def y_unit_of(text: str, *, letters: bool = True) -> YUnit:
     if _OTHER_QUANTITY.search(plain):
         return "unknown"
     return next((unit for unit, words in _Y_WORDS.items() if _has_word(words, plain)), "unknown")
+
+
+def without_y_unit(text: str) -> str:
+    """What else a heading says, in lower case: `lot 7` for `Lot 7 (%T)`."""
+    plain = _plain(text)
+    if (unit := y_unit_of(text, letters=False)) != "unknown":
+        plain = _AROUND_A_UNIT.sub(" ", re.sub(_as_word(_Y_WORDS[unit]), " ", plain))
+    return " ".join(re.findall(r"\w+", plain))
+
+
+def is_y_unit(text: str) -> bool:
+    """True for a unit and nothing more: `Absorbance (AU)`, but not `Reflectance standard`."""
+    return y_unit_of(text) != "unknown" and (_plain(text) in _Y_LETTERS or not without_y_unit(text))
+
+
+def y_unit_of_mode(text: str) -> YUnit:
+    """The unit that a title or a `Mode` states. "Reflection" is a way to measure, whose values may be in any unit."""
+    is_geometry = re.fullmatch(r"\W*(?:transmission|refle(?:ct|x)ion)\W*", _plain(text)) and "%" not in text
+    return y_unit_of(text, letters=False) if is_y_unit(text) and not is_geometry else "unknown"
 
 
 def in_percent(unit: YUnit) -> YUnit:

@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from specwatch_drivers.spectra import Origin, Spectra
+from specwatch_drivers.spectra import Image, Origin, Spectra
+from specwatch_drivers.writers.envi import envi_files
 from specwatch_drivers.writers.fsm import fsm_bytes, spectrum_block
 from specwatch_drivers.writers.jcamp import jcamp_bytes
 
@@ -83,6 +84,21 @@ def old_spc():
     return header + b"".join(struct.pack("<xb30x", 1) + row.tobytes() for row in swapped)
 
 
+def foss():
+    """A .cal of three samples, the second deleted, on an axis of two segments."""
+    header = bytearray(896)
+    struct.pack_into("<5H", header, 0, 2, 2, 1, X.size, 2)
+    struct.pack_into("<H21s9s3H", header, 128, 9, b"NIRS 6500", b"1234", 2, 20, X.size - 20)
+    struct.pack_into("<H2f20x2f", header, 202, 1, 400, 500, 5, 5)
+    struct.pack_into("16s16s", header, 384, b"Protein", b"Fat")
+    records, index = [], []
+    for at, (y, values) in enumerate(zip(THREE, [(11.3, 0), (9, 9), (12.1, 2.5)], strict=True)):
+        index.append(struct.pack("<13sH?", f"W{at + 1}".encode(), at, at == 1))
+        about = (index[-1] + struct.pack("<2xH", 7 + at)).ljust(256, b"\0")
+        records += [about, y[::-1].astype("<f4").tobytes().ljust(256, b"\0"), struct.pack("<2f120x", *values)]
+    return b"".join([header, *records, *index])
+
+
 def wide_rows(ids=("s1", "s1", "s2"), labels=("wheat", "wheat", "bone meal")):
     yield ["sample_id", "label", *X.tolist()]
     yield from ([sample, label, *y.tolist()] for sample, label, y in zip(ids, labels, THREE, strict=True))
@@ -137,6 +153,7 @@ TEXTS = {
     "european.csv": delimited(wide_rows(), ";", ",").encode("utf-16"),
     "turned.csv": delimited(zip(*wide_rows(), strict=True)).encode(),
 }
+ENVI = envi_files(Spectra(X, THREE, "nm", "absorbance", image=Image(1, 3, (25, 25))), "image", dtype="<i2", scale=1000)
 BINARIES = {"one.sp": sp(), "map.fsm": fsm(), "new.spc": spc(kinds="if"), "old.spc": old_spc()}
 ALL = {
     **TEXTS,

@@ -24,7 +24,8 @@ PARSERS = {
     "asc": r"\.asc$",
     "galactic": r"\.spc$",
     "tables": r"\.(csv|txt|dpt|gz|absorbance|transmission)$",
-    "others": r"\.(j?dx|\d+|spa|spg|jws|xlsx)$",
+    "envi": r"\.hdr$",
+    "others": r"\.(j?dx|\d+|spa|spg|jws|xlsx|cal)$",
 }
 _WORDS = [
     *(word.encode() for word in ("nan", "inf", "1e999", "-", "1,234", "1.234,5", "9" * 5000, "٣", "²", "nm", "%T")),
@@ -73,6 +74,8 @@ def damage(data, rng):
 def seeds_for(parser, folder=None):
     seeds = {**exports.ALL, "book.xlsx": exports.xlsx(one=exports.wide_rows())}
     seeds |= {"own.spc": exports.spc(x=exports.X, own_axes=True), "map.spc": exports.spc(kinds="h", planes=3)}
+    seeds["library.cal"] = exports.foss()
+    seeds["image.hdr"] = exports.ENVI["image.hdr"]
     if folder:
         seeds |= {path.name: path.read_bytes() for path in folder.rglob("*.*") if path.stat().st_size < 130_000}
     return [(name, data) for name, data in sorted(seeds.items()) if re.search(PARSERS[parser], name, re.IGNORECASE)]
@@ -82,10 +85,11 @@ def try_one(name, data):
     """True if it was read, False if it was refused. Anything else, even a warning, is raised."""
     with warnings.catch_warnings(action="error"):
         try:
-            runs = read_bytes(data, name)
+            runs = read_bytes(data, name, {"image.raw": exports.ENVI["image.raw"]})
         except ReadError:
             return False
     assert runs and all(len(run) and np.isfinite(run.x).all() for run in runs)
+    assert all(np.asarray(run.y).shape == run.y.shape for run in runs)
     assert all(run.positions is None or np.isfinite(run.positions).all() for run in runs)
     return True
 

@@ -11,12 +11,14 @@ from matplotlib.collections import Collection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from specwatch_drivers.pixels import image_rows
 from specwatch_drivers.spectra import Spectra
 from specwatch_drivers.units import Y_SYMBOLS, XUnit, YUnit
 
 _SPECTRA_DRAWN = 60
 _IN_LEGEND = 10
 _MAPS_DRAWN = 4
+_ROWS_DRAWN = 600
 _X_TITLES: dict[XUnit, str] = {
     "nm": "Wavelength (nm)",
     "um": "Wavelength (µm)",
@@ -73,17 +75,28 @@ def _draw_spectra(axes: Axes, x_unit: XUnit, y_unit: YUnit, members: list[tuple[
 
 
 def _draw_map(axes: Axes, name: str, run: Spectra) -> None:
-    positions = np.asarray(run.positions)
-    means = np.nanmean(run.y[:, :: max(1, run.x.size // 32)], axis=1)
+    bands = slice(None, None, max(1, run.x.size // 32))
+    unit = "µm"
+    if image := run.image:
+        step = -(-image.rows // _ROWS_DRAWN)
+        rows = range(0, image.rows, step)
+        means = np.concatenate([np.nanmean(image_rows(run, row, row + 1, bands)[0, ::step], axis=1) for row in rows])
+        drawn = np.add.outer(np.array(rows) * image.columns, np.arange(0, image.columns, step)).ravel()
+        positions = np.asarray(run.positions if run.positions is None else run.positions[drawn])
+        unit = unit if image.pixel_um else "pixels"
+    else:
+        positions, means = np.asarray(run.positions), np.nanmean(run.y[:, bands], axis=1)
     low, high = np.nanpercentile(means, (1, 99))
     (x, column), (y, row) = (np.unique(axis, return_inverse=True) for axis in positions.T)
-    if min(x.size, y.size) > 1 and x.size * y.size <= 4 * len(run):
+    if min(x.size, y.size) > 1 and x.size * y.size <= 4 * means.size:
         cells = np.full((y.size, x.size), np.nan)
         cells[row, column] = means
         colours: Collection = axes.pcolormesh(x, y, cells, vmin=low, vmax=high, rasterized=True)
         axes.set_aspect("equal")
     else:
         colours = axes.scatter(positions[:, 0], positions[:, 1], c=means, vmin=low, vmax=high)
+    if run.origin.format == "ENVI":
+        axes.invert_yaxis()  # its first row is the top one
     axes.set_title(f"{name}: map", loc="left")
-    axes.set(xlabel="Stage x (µm)", ylabel="Stage y (µm)")
+    axes.set(xlabel=f"x ({unit})", ylabel=f"y ({unit})")
     axes.figure.colorbar(colours, ax=axes, label=f"Mean, {Y_SYMBOLS[run.y_unit]}")

@@ -43,6 +43,8 @@ def summarise(run: Spectra) -> Summary:
 
 
 def _map_shape(run: Spectra) -> dict[str, int] | None:
+    if run.image:
+        return {"columns": run.image.columns, "rows": run.image.rows}
     if run.positions is None:
         return None
     columns, rows = (np.unique(axis).size for axis in run.positions.T)

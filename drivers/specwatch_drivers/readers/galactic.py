@@ -22,8 +22,10 @@ _FLOATS = -128
 _NEW_HEADER = struct.Struct("<B2xbIddIBB2xI9x9s164x30sI60xfIf188x")
 # Flags, exponent, points, first and last x, x and y type, year, month, day, hour, minute, scans, labels.
 _OLD_HEADER = struct.Struct("<BxhfffBBH4B10xH158x30s")
-# Exponent, z, points, w.
-_SUBFILE = struct.Struct("<xb2xf8xI4xf4x")
+# Exponent, z, the next z, points, w.
+_SUBFILE = struct.Struct("<xb2xff4xI4xf4x")
+# Where a subfile starts. Its size and z follow.
+_DIRECTORY_ENTRY = struct.Struct("<I8x")
 
 _X_UNITS: dict[int, XUnit] = {0: "unknown", 1: "cm-1", 2: "um", 3: "nm"}
 _Y_UNITS: dict[int, YUnit] = {
@@ -82,17 +84,21 @@ def read_galactic(data: Buffer) -> list[Spectra]:
         with np.errstate(all="ignore"):
             x = np.linspace(header.first, header.last, header.points)
 
-    axes, values, places = [], [], []
-    for _ in range(header.subfiles):
+    axes, values, places, size = [], [], [], 0
+    directory = _directory(data, header)
+    for number in range(header.subfiles):
+        at = directory[number] if directory else at
         _require(data, at + _SUBFILE.size)
-        exponent, z, points, w = _SUBFILE.unpack_from(data, at)
+        exponent, z, next_z, points, w = _SUBFILE.unpack_from(data, at)
         at += _SUBFILE.size
         if own_axes:
             x, at = _take(data, at, "<f4", points)
         y, at = _values(data, at, x.size, exponent if header.flags & _MULTIFILE else header.exponent, header)
+        # Entries of a directory could overlap, and so announce far more than the file holds.
+        limits.require_within(size := size + y.size, len(data), "values")
         axes.append(x)
         values.append(y)
-        places.append((z, w))
+        places.append((z, w, next_z))
 
     origin = _with_log(data, at, header)
     if own_axes:
@@ -107,6 +113,21 @@ def read_galactic(data: Buffer) -> list[Spectra]:
 def _require(data: Buffer, size: int) -> None:
     if len(data) < size:
         raise IncompleteFileError(f"the file ends early, after {len(data):,} of at least {size:,} bytes")
+
+
+def _directory(data: Buffer, header: _Header) -> list[int] | None:
+    """Where the subfiles start. One that was edited is appended, and its stale form stays in the file."""
+    if not header.flags & _X_IN_SUBFILES:
+        return None
+    # The count of points holds the directory's place here, except where a program has left the count in it.
+    if header.points in (0, _SUBFILE.unpack_from(data, _NEW_HEADER.size)[3]):
+        return None
+    end = header.points + header.subfiles * _DIRECTORY_ENTRY.size
+    _require(data, end)
+    starts = [start for (start,) in _DIRECTORY_ENTRY.iter_unpack(data[header.points : end])]
+    if min(header.points, *starts) < _NEW_HEADER.size or len(set(starts)) < len(starts):
+        raise ReadError("the file is damaged: its directory of spectra makes no sense")
+    return starts
 
 
 def _new_header(data: Buffer) -> _Header:
@@ -155,7 +176,7 @@ def _old_header(data: Buffer) -> _Header:
     _require(data, _OLD_HEADER.size + _SUBFILE.size)
     flags, exponent, points, first, last, x_type, y_type, year, *day, scans, labels = _OLD_HEADER.unpack_from(data)
     if not 1 < points <= limits.POINTS or flags & (_X_ARRAY | _X_IN_SUBFILES) or not -128 <= exponent < 128:
-        raise ReadError("the file is damaged, or of no known format")
+        raise ReadError("the file is of no known format")
     multifile = bool(flags & _MULTIFILE)
     # The old format does not count its spectra, so a file cut exactly between two looks whole.
     origin = Origin("Galactic .spc", not multifile, measured_at=_date(year & 0xFFF, *day), scans=scans or None)
@@ -224,7 +245,8 @@ def _positions(header: _Header, places: Floats) -> Floats | None:
     row, column = np.divmod(np.arange(header.subfiles), header.subfiles // header.planes)
     with np.errstate(all="ignore"):
         if not header.flags & _UNEVEN_Z:
-            places[:, 0] = places[0, 0] + column * (header.z_step or 1.0)
+            step = header.z_step or places[0, 2] - places[0, 0] or 1.0
+            places[:, 0] = places[0, 0] + column * step
         if header.w_step:
             places[:, 1] = places[0, 1] + row * header.w_step
-    return places
+    return places[:, :2]

@@ -10,7 +10,7 @@ from specwatch_drivers import limits
 from specwatch_drivers.errors import IncompleteFileError, ReadError
 from specwatch_drivers.mapping import Buffer, release_pages
 from specwatch_drivers.readers import pe_blocks as pe
-from specwatch_drivers.spectra import Floats, Origin, Spectra
+from specwatch_drivers.spectra import Floats, Image, Origin, Spectra
 from specwatch_drivers.units import YUnit
 from specwatch_drivers.vocabulary import reflection_of, x_unit_of, y_unit_of
 
@@ -132,7 +132,9 @@ def _read_map(data: Buffer, header: memoryview, at: int, *, line: bool) -> Spect
         positions[..., 0] = left + step_x * np.arange(columns)
         positions[..., 1] = top + step_y * np.arange(rows)[:, None]
     y_unit = y_unit_of(labels[3])
-    return Spectra(x, y, x_unit_of(labels[2]), y_unit, positions.reshape(-1, 2), origin=_with_geometry(origin, y_unit))
+    origin = _with_geometry(origin, y_unit)
+    image = None if line else Image(rows, columns, (abs(step_x), abs(step_y)) if step_x and step_y else None)
+    return Spectra(x, y, x_unit_of(labels[2]), y_unit, positions.reshape(-1, 2), origin=origin, image=image)
 
 
 def _bare_text(body: memoryview, at: int) -> tuple[str, int]:

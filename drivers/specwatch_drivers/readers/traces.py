@@ -10,7 +10,8 @@ import numpy as np
 import openreadout
 
 from specwatch_drivers import limits
-from specwatch_drivers.errors import IncompleteFileError, ReadError
+from specwatch_drivers.errors import IncompleteFileError, NoSpectraError, ReadError
+from specwatch_drivers.readers.unsupported import EXPORT_ADVICE
 from specwatch_drivers.runs import with_assumptions, with_settled_scale
 from specwatch_drivers.spectra import Origin, Spectra
 from specwatch_drivers.units import XUnit
@@ -29,17 +30,13 @@ _FORMATS = {
 _BY_PRODUCTS = ("interferogram", "detector_signal", "phase", "match")
 
 
-class UnrecognisedError(ReadError):
-    """openreadout knows no spectrum format that fits."""
-
-
 @contextmanager
 def checked_file(data: bytes, name: str) -> Iterator[openreadout.File]:
     """Open and check a file: unless asked, openreadout gives the first part of a cut one without a word."""
     try:
         with openreadout.open(data, name=name) as file:
             if file.format not in _FORMATS:
-                raise UnrecognisedError(f"files of the format {file.format} are not read")
+                raise NoSpectraError(f"files of the format {file.format} are not read: {EXPORT_ADVICE}")
             size = sum(trace["sample_count"] * trace["sweep_count"] for trace in file.traces)
             limits.require_within(max((t["sample_count"] for t in file.traces), default=0), limits.POINTS, "points")
             # Even packed JCAMP-DX needs a byte for every few points.
@@ -50,7 +47,10 @@ def checked_file(data: bytes, name: str) -> Iterator[openreadout.File]:
                 raise _fault(" ".join(f"{error['code']}: {error['message']}" for error in errors[:1]))
             yield file
     except openreadout.UnknownFormatError:
-        raise UnrecognisedError("the file is damaged or of no known format") from None
+        raise NoSpectraError("the file is of no known format") from None
+    except openreadout.UnsupportedFeatureError as error:
+        detail = str(error).partition(" (hint:")[0].replace(name, "the file")[:200]
+        raise ReadError(f"this kind of file is not read ({detail}): {EXPORT_ADVICE}") from None
     except openreadout.OpenReadoutError as error:
         raise _fault(str(error).partition(" (hint:")[0].replace(name, "the file")) from None
     except (TypeError, KeyError):

@@ -12,6 +12,12 @@ from specwatch_drivers.units import XUnit
 from specwatch_drivers.vocabulary import x_unit_of
 
 MIN_POINTS = 3
+# Fewer ordered numbers than this may be sample numbers or times.
+MIN_SPECTRUM_POINTS = 16
+# Larger values are counts or x values, and no absorbance or percentage.
+MAX_Y = 150
+# A number at the end of the headings that is this many steps from the next is a label's heading.
+_MAX_END_STEPS = 20
 # Where detectors or scan sections meet, an axis may step back over this share of its points.
 _MAX_OVERLAP = 0.05
 # Rounding can make neighbours equal. Two spectra sorted into one column would make half of them so.
@@ -79,9 +85,34 @@ def heading_axis(cells: list[str], values_decimal: str = ".") -> HeadingAxis | N
         grouped = np.array([re.sub("[.,]", "", text) for text in texts], dtype=float)
         if is_axis(grouped) and (decimal != values_decimal or not (is_axis(x) and is_even(x))):
             x = grouped
+    if x.size >= MIN_SPECTRUM_POINTS and np.isfinite(x).all():
+        columns, x = _with_true_ends(cells, columns, x)
     known = x[np.isfinite(x)]
     # Some programs sort headings as text: 1000, 1002, ... 998.
     in_text_order = known.size > 20 and list(found.values()) == sorted(set(found.values()))
     if not (is_axis(known) or in_text_order):
         return None
     return HeadingAxis(columns, x, unit)
+
+
+def _with_true_ends(cells: list[str], columns: range, x: Floats) -> tuple[range, Floats]:
+    """Leave out a label that is headed by a number, and take in an x value with a stray mark, like `# 1100`."""
+    ordered = np.sort(x)
+    steps = np.diff(ordered)
+    far = steps > _MAX_END_STEPS * max(steps[MIN_POINTS:-MIN_POINTS].max(), 1e-9)
+    low = ordered[np.flatnonzero(far[:MIN_POINTS]).max(initial=-1) + 1]
+    high = ordered[-2 - np.flatnonzero(far[: -MIN_POINTS - 1 : -1]).max(initial=-1)]
+    inside = np.flatnonzero((low <= x) & (x <= high))
+    columns, x = columns[inside[0] : inside[-1] + 1], x[inside[0] : inside[-1] + 1]
+    if columns.start and (value := _number_near(cells[columns.start - 1], x[0], x[1])):
+        columns, x = range(columns.start - 1, columns.stop), np.r_[value, x]
+    if columns.stop < len(cells) and (value := _number_near(cells[columns.stop], x[-1], x[-2])):
+        columns, x = range(columns.start, columns.stop + 1), np.r_[x, value]
+    return columns, x
+
+
+def _number_near(cell: str, end: float, inner: float) -> float | None:
+    """The number in the cell, if it is the next step of an axis with this end."""
+    number = re.search(r"[0-9]{1,9}(?:[.,][0-9]{1,20})?", cell)
+    value = float(number[0].replace(",", ".")) if number else np.nan
+    return value if abs(value - (2 * end - inner)) < 0.25 * abs(end - inner) else None

@@ -11,9 +11,11 @@ from specwatch_drivers.cells import from_text
 from specwatch_drivers.errors import ReadError
 from specwatch_drivers.spectra import Floats, Spectra
 from specwatch_drivers.tables.dialect import find_decimal, parse_number
-from specwatch_drivers.vocabulary import reflection_of, settle_scale, x_unit_of, y_unit_of
+from specwatch_drivers.vocabulary import reflection_of, settle_scale, x_unit_of, y_unit_of, y_unit_of_mode
 
+ID_KEYS = ("sampleid", "samplenumber", "sampleno", "sampleno.", "samplenr", "samplenr.", "probennummer", "probennr.")
 NAME_KEYS = ("name", "samplename", "sample", "id", "title")
+MODE_KEYS = ("mode", "measurement mode", "data mode", "photometric mode", "ordinate", "y axis", "unit", "units")
 _POSITIONS_IN_UM = ("xum", "yum")
 _POSITION_KEYS = (_POSITIONS_IN_UM, ("stagex", "stagey"), ("x", "y"), ("col", "row"), ("column", "row"))
 _YES = ("yes", "true", "1")
@@ -45,6 +47,14 @@ class Fields:
                 return [from_text(cell) for cell in found[0]]
         return None
 
+    def sample_ids(self) -> list[str] | None:
+        """`sample_id`, or else sample numbers, unless some are blank or they only count the named spectra."""
+        if (ids := self.get("sample_id")) is not None:
+            return ids
+        numbers = self.get(*ID_KEYS) or [""]
+        counting = numbers == [str(number + 1) for number in range(len(numbers))] and self.get(*NAME_KEYS)
+        return numbers if all(numbers) and not counting else None
+
 
 @dataclass(frozen=True)
 class Described:
@@ -60,15 +70,17 @@ class Described:
 
 def apply_fields(spectra: Spectra, fields: Fields) -> list[Spectra]:
     """Give the spectra their sample ids, names, positions and units. Where the units change, a new run begins."""
-    ids, names = fields.get("sample_id"), fields.get(*NAME_KEYS)
+    ids, names = fields.sample_ids(), fields.get(*NAME_KEYS)
     if ids and not any(ids):
         ids = None
     if ids and not all(ids):
         raise ReadError(f"{fields.places[ids.index('')]} has no sample_id")
     positions, notes = _positions(fields)
     x_units = [x_unit_of(cell) for cell in fields.get("x_unit") or []] or [spectra.x_unit] * len(spectra)
-    y_units = [y_unit_of(cell) for cell in fields.get("y_unit") or []] or [spectra.y_unit] * len(spectra)
-    geometry = {cell.lower() for cell in fields.get("geometry") or ()}
+    modes = fields.get(*MODE_KEYS) if spectra.y_unit == "unknown" else None
+    y_units = [y_unit_of(cell) for cell in fields.get("y_unit") or []] or [y_unit_of_mode(cell) for cell in modes or []]
+    y_units = y_units or [spectra.y_unit] * len(spectra)
+    geometry = {cell.lower() for cell in fields.get("geometry", "mode") or ()}
     origin = replace(
         spectra.origin,
         simulated=spectra.origin.simulated or any(cell.lower() in _YES for cell in fields.get("simulated") or ()),

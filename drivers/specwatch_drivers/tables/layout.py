@@ -1,59 +1,81 @@
 """Finding which way the spectra lie in a table, whoever wrote it."""
 
+from functools import reduce
 from itertools import islice, pairwise
 
 import numpy as np
 
-from specwatch_drivers.errors import IncompleteFileError, NotASampleError, ReadError
-from specwatch_drivers.runs import with_assumptions
+from specwatch_drivers.errors import IncompleteFileError, NoSpectraError, NotASampleError, ReadError
+from specwatch_drivers.runs import with_assumptions, with_doubt
 from specwatch_drivers.spectra import Floats
-from specwatch_drivers.tables.axes import MIN_POINTS, HeadingAxis, heading_axis, is_axis, is_counter, is_even
+from specwatch_drivers.tables.axes import (
+    MAX_Y,
+    MIN_POINTS,
+    MIN_SPECTRUM_POINTS,
+    HeadingAxis,
+    heading_axis,
+    is_axis,
+    is_counter,
+    is_even,
+)
 from specwatch_drivers.tables.dialect import looks_like_number, parse_number
-from specwatch_drivers.tables.fields import NAME_KEYS, Described, key_of
+from specwatch_drivers.tables.fields import ID_KEYS, NAME_KEYS, Described, key_of
 from specwatch_drivers.tables.in_columns import first_filled, first_row_of_numbers, is_numbers, read_columns
 from specwatch_drivers.tables.in_rows import read_rows
 from specwatch_drivers.tables.manifest import ManifestError, manifest_fields
+from specwatch_drivers.tables.stacked import read_stacked
 from specwatch_drivers.tables.table import Table
 from specwatch_drivers.tables.tidying import with_x_first
-from specwatch_drivers.vocabulary import names_x_axis
+from specwatch_drivers.tables.unread import has_row_of_values, holds_values
+from specwatch_drivers.vocabulary import names_x_axis, only_names_x_axis
 
 _PROBED_ROWS = 64
-# Fewer ordered numbers than this are sample numbers or times, if the other direction has more.
-_MIN_SPECTRUM_POINTS = 16
 _RESULT_HEADINGS = (["sampleid", "description"], ["probenid", "beschreibung"])
 
 
-class NoSpectraError(ReadError):
-    """Nothing in the table looks like a spectrum."""
-
-
 def read_tables(tables: list[Table], name: str) -> list[Described]:
-    """The spectra of each sheet that has some. The others are named in the assumptions."""
-    found, without = [], []
+    """The spectra of each visible sheet that has some. The other sheets are named, with a doubt if they hold data."""
+    if len(tables) == 1 and not tables[0].hidden:
+        return [read_table(tables[0], name)]
+    found, notes, doubts = [], [], []
     for table in tables:
         try:
-            found.append(read_table(table, name))
-        except (NoSpectraError, NotASampleError):
-            if len(tables) == 1:
-                raise
-            without.append(f'The sheet "{table.sheet}" holds no spectra and is left out.')
+            if not table.hidden:
+                found.append(read_table(table, name))
+                continue
+            has_data = holds_values(table.lines)
+        except ManifestError:
+            raise
+        except (NoSpectraError, NotASampleError) as error:
+            has_data = isinstance(error, NoSpectraError) and holds_values(table.lines)
+        if not has_data:
+            notes.append(f'The sheet "{table.sheet}" holds no spectra and is left out.')
+        elif table.hidden:
+            doubts.append(f'the hidden sheet "{table.sheet}" holds numbers, which are read only if it is shown')
+        else:
+            doubts.append(f'the sheet "{table.sheet}" holds numbers that could not be read as spectra')
     if not found:
-        raise NoSpectraError("the workbook holds no spectra")
-    for each in found if without else ():
-        each.runs[:] = [with_assumptions(run, *without) for run in each.runs]
-    return found
+        raise ReadError(doubts[0]) if doubts else NoSpectraError("the workbook holds no spectra")
+    return [_annotated(each, notes, doubts) for each in found]
+
+
+def _annotated(found: Described, notes: list[str], doubts: list[str]) -> Described:
+    return Described([reduce(with_doubt, doubts, with_assumptions(run, *notes)) for run in found.runs], found.fields)
 
 
 def read_table(table: Table, name: str) -> Described:
     try:
         return _read_unedited(table, name)
-    except (IncompleteFileError, NotASampleError, ManifestError):
+    except (IncompleteFileError, ManifestError, NotASampleError):
         raise
     except ReadError:
-        if (tidied := with_x_first(table)) is None:
-            raise
-    found = _read_unedited(tidied.table, name)
-    return Described([with_assumptions(run, *tidied.notes) for run in found.runs], found.fields)
+        if tidied := with_x_first(table):
+            return _annotated(_read_unedited(tidied.table, name), tidied.notes, tidied.doubts)
+        if heading := _find_wide_heading(table):
+            return read_rows(table, *heading, name)
+        if _is_results_table(table):
+            raise NotASampleError("the file is a table of results, with no spectra") from None
+        raise
 
 
 def _read_unedited(table: Table, name: str) -> Described:
@@ -62,14 +84,30 @@ def _read_unedited(table: Table, name: str) -> Described:
     if heading and (start is None or _lies_in_rows(table, *heading, start)):
         return read_rows(table, *heading, name)
     if start is not None:
-        return read_columns(table, start, name)
+        return read_stacked(table, start, name) or read_columns(table, start, name)
     if listed := manifest_fields(table):
         raise ManifestError(listed)
+    raise NoSpectraError("no spectra were found: the file has no row or column of x values with numbers beside it")
+
+
+def _is_results_table(table: Table) -> bool:
+    """UV WinLab's: a few figures for each sample."""
     top = next(table.top_rows(), None)
     keys = [] if top is None else [key_of(cell) for cell in table.cells(top)]
-    if keys[:2] in _RESULT_HEADINGS and len(keys) < _MIN_SPECTRUM_POINTS and top != len(table.lines) - 1:
-        raise NotASampleError("the file is a table of results, with no spectra")
-    raise NoSpectraError("no spectra were found: the file has no row or column of x values with numbers beside it")
+    if keys[:2] not in _RESULT_HEADINGS or len(keys) >= MIN_SPECTRUM_POINTS or top == len(table.lines) - 1:
+        return False
+    return not has_row_of_values(table.lines) and not any(map(only_names_x_axis, keys))
+
+
+def _find_wide_heading(table: Table) -> tuple[int, HeadingAxis] | None:
+    """A row of x values under a few short rows of numbers, which are settings then."""
+    start = first_row_of_numbers(table)
+    rows = [] if start is None else islice(table.filled_rows(range(start, len(table.lines))), MIN_SPECTRUM_POINTS)
+    for row in rows:
+        if len(cells := table.cells(row)) > MIN_SPECTRUM_POINTS:
+            axis = heading_axis(cells, table.dialect.decimal) if row != start else None
+            return (row, axis) if axis and is_even(axis.x) and axis.x.max() > MAX_Y else None
+    return None
 
 
 def _find_heading(table: Table, start: int | None) -> tuple[int, HeadingAxis] | None:
@@ -85,7 +123,7 @@ def _find_heading(table: Table, start: int | None) -> tuple[int, HeadingAxis] | 
         if axis is None or 2 * len(axis.columns) < below:
             continue
         # Settings and titles can hold a few ordered numbers too, but no numbers stand under them.
-        if below >= MIN_POINTS or len(axis.columns) >= _MIN_SPECTRUM_POINTS or following is None:
+        if below >= MIN_POINTS or len(axis.columns) >= MIN_SPECTRUM_POINTS or following is None:
             return row, axis
     return None
 
@@ -101,7 +139,8 @@ def _lies_in_rows(table: Table, heading_row: int, axis: HeadingAxis, start: int)
     down = np.array([row[left] if len(row) > left else None for row in cells], dtype=float)
     corner = headings[left] if left < axis.columns.start else ""
     named = [heading for heading in headings[: axis.columns.start] if heading]
-    if any(map(names_x_axis, named[1:2])):
+    # `Lot 1`, `Lot 2`... are names, wherever the x column stands.
+    if any(map(names_x_axis, named[1:2])) or (is_counter(axis.x) and any(map(only_names_x_axis, headings))):
         return False
     if not is_axis(down):
         return not (names_x_axis(corner) or heading_row == start) or (is_even(axis.x) and not is_counter(axis.x))
@@ -109,7 +148,7 @@ def _lies_in_rows(table: Table, heading_row: int, axis: HeadingAxis, start: int)
         return True
     if is_counter(axis.x) or is_even(down) != is_even(axis.x):
         return not is_counter(axis.x) and is_even(axis.x)
-    if min(down.size, axis.x.size) < _MIN_SPECTRUM_POINTS <= max(down.size, axis.x.size):
+    if min(down.size, axis.x.size) < MIN_SPECTRUM_POINTS <= max(down.size, axis.x.size):
         return axis.x.size > down.size
     if names_x_axis(corner) or key_of(corner).startswith("time"):
         return False
@@ -118,7 +157,7 @@ def _lies_in_rows(table: Table, heading_row: int, axis: HeadingAxis, start: int)
     along, across = _roughness(block), _roughness(block.T)
     if along > 3 * across:
         return False
-    if across > 3 * along or key_of(corner) in ("sampleid", *NAME_KEYS):
+    if across > 3 * along or key_of(corner) in (*ID_KEYS, *NAME_KEYS):
         return True
     raise ReadError(
         'both the first row and the first column could be the x axis: head the first column "sample_id" or "wavelength"'

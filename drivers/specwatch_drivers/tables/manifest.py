@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from specwatch_drivers.errors import ReadError
+from specwatch_drivers.errors import NoSpectraError, ReadError
 from specwatch_drivers.tables.axes import heading_axis
 from specwatch_drivers.tables.dialect import split
 from specwatch_drivers.tables.fields import Fields, key_of
@@ -12,7 +12,7 @@ _TITLE_ROWS = 30
 _FILE_KEYS = ("file", "filename", "path", "filepath")
 
 
-class ManifestError(ReadError):
+class ManifestError(NoSpectraError):
     """The file is a list of files. As an export it is unreadable; as a library, `fields` is its content."""
 
     def __init__(self, fields: Fields) -> None:

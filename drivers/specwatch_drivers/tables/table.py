@@ -21,11 +21,13 @@ _FIXED_DECIMALS = re.compile(r"-?\d+[.,](\d+)")
 
 @dataclass(frozen=True)
 class Table:
-    """Row `i` is line `i + 1` of the file. A last row that is not empty had no line break after it."""
+    """Rows are lines, counted from 0. A last row that is not empty had no line break after it."""
 
     lines: list[str]
     dialect: Dialect
     sheet: str | None = None
+    hidden: bool = False
+    first_row: int = 0  # in the file, for a table that is a part of one
 
     @classmethod
     def of_text(cls, text: str, separator: str | None = None) -> "Table":
@@ -54,7 +56,8 @@ class Table:
         return islice(self.filled_rows(), limits.PREAMBLE_LINES)
 
     def place(self, row: int) -> str:
-        return f'row {row + 1} of sheet "{self.sheet}"' if self.sheet else f"row {row + 1}"
+        number = self.first_row + row + 1
+        return f'row {number} of sheet "{self.sheet}"' if self.sheet else f"row {number}"
 
     def numbers(self, rows: Sequence[int], columns: range, *, width: int, ragged: bool = False) -> Floats:
         """The values of a block, NaN where a cell is empty. No row may reach beyond `width` cells."""
@@ -127,6 +130,10 @@ class Table:
         shortened = padded and len("".join(re.split("[.,]", last[-1])[1:])) < len(decimals[0])
         if shortened or len(last) < len(before[-1]) or (not last[-1] and all(cells[-1] for cells in before)):
             raise IncompleteFileError(f"the file ends early, in the middle of {self.place(rows[-1])}")
+
+
+def trimmed(cells: list[str]) -> list[str]:
+    return cells[: next((at + 1 for at in reversed(range(len(cells))) if cells[at]), 0)]
 
 
 def _join_broken_cells(lines: list[str], separator: str) -> None:

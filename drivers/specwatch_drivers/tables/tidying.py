@@ -2,12 +2,14 @@
 
 import csv
 import io
+import re
 from dataclasses import dataclass, replace
 
 from specwatch_drivers.errors import ReadError
 from specwatch_drivers.tables.dialect import looks_like_number
 from specwatch_drivers.tables.fields import key_of
 from specwatch_drivers.tables.table import Table
+from specwatch_drivers.tables.unread import holds_values
 from specwatch_drivers.vocabulary import only_names_x_axis
 
 _ROW_NUMBERS = ("", "index", "pixel", "no", "no.", "nr", "#")
@@ -17,6 +19,7 @@ _ROW_NUMBERS = ("", "index", "pixel", "no", "no.", "nr", "#")
 class Tidied:
     table: Table
     notes: list[str]
+    doubts: list[str]
 
 
 def with_x_first(table: Table) -> Tidied | None:
@@ -41,9 +44,12 @@ def with_x_first(table: Table) -> Tidied | None:
         raise ReadError("the table has a row for each point of each sample: give each spectrum its own row or column")
     numeric = [at for at in range(width) if any(at < len(cells) and looks_like_number(cells[at]) for cells in points)]
     counting = [at for at in numeric if at < x_columns[0] and headings[at].lower() in _ROW_NUMBERS]
-    order = x_columns + [column for column in numeric if column not in x_columns + counting]
-    words = [at for at in range(width) if at not in numeric and any(any(cells[at : at + 1]) for cells in points)]
-    if len(order) < 2 or (order == numeric and not words):
+    texts = {at: ["".join(cells[at : at + 1]) for cells in points] for at in range(width) if at not in numeric}
+    words = [at for at in texts if any(texts[at])]
+    # A sample whose column is empty keeps its place.
+    kept = [at for at in range(width) if at in numeric or (at not in words and any(headings[at : at + 1]))]
+    order = x_columns + [column for column in kept if column not in x_columns + counting]
+    if len(order) < 2 or (order == kept and not words):
         return None
 
     text = io.StringIO()
@@ -52,6 +58,13 @@ def with_x_first(table: Table) -> Tidied | None:
     writer.writerows([cells[at] for at in order] if len(cells) > max(order) else cells for cells in rows)
     above = [line.replace(table.dialect.separator, "\t") for line in table.lines[:heading_row]]
     lines = above + text.getvalue().split("\n")[:-1]
-    notes = [f"Column {column + 1} holds no numbers and is left out." for column in words]
+    unread = [column for column in words if holds_values(texts[column]) or _start_with_digits(texts[column])]
+    notes = [f"Column {column + 1} holds no numbers and is left out." for column in words if column not in unread]
+    doubts = [f"column {column + 1} holds numbers with text around them, which could not be read" for column in unread]
     lines = [line if line != '""' else "" for line in lines]
-    return Tidied(replace(table, lines=lines, dialect=replace(table.dialect, separator="\t")), notes)
+    return Tidied(replace(table, lines=lines, dialect=replace(table.dialect, separator="\t")), notes, doubts)
+
+
+def _start_with_digits(cells: list[str]) -> bool:
+    """As `54 %` does, and no date."""
+    return 2 * sum(re.fullmatch(r"[-+]?\d+(?:[.,]\d+)? ?\D{1,12}", cell) is not None for cell in cells) > len(cells)

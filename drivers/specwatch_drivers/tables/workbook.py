@@ -7,12 +7,11 @@ import zipfile
 import zlib
 from collections.abc import Sequence
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from specwatch_drivers import limits
-from specwatch_drivers.errors import IncompleteFileError, ReadError
+from specwatch_drivers.errors import IncompleteFileError, NoSpectraError, ReadError
 from specwatch_drivers.mapping import Buffer
-from specwatch_drivers.tables.decoding import UNKNOWN_FORMAT
 from specwatch_drivers.tables.dialect import Dialect, find_decimal, parse_number
 from specwatch_drivers.tables.table import Table
 
@@ -32,10 +31,12 @@ def workbook_tables(data: Buffer) -> list[Table]:
             name: workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
             for name in workbook.sheet_names
         }
+        hidden = {sheet.name for sheet in workbook.sheets_metadata if sheet.visible != SheetVisibleEnum.Visible}
     except CalamineError:
-        raise ReadError(f"{UNKNOWN_FORMAT}, or is a workbook that is damaged or has a password") from None
+        raise ReadError("the workbook is damaged or has a password") from None
     filled = {name: rows for name, rows in sheets.items() if rows}
-    return [_table(rows, name if len(filled) > 1 else None) for name, rows in filled.items()]
+    named = len(filled) > 1 or hidden
+    return [_table(rows, name if named else None, name in hidden) for name, rows in filled.items()]
 
 
 def _require_size_limits(content: bytes) -> None:
@@ -43,6 +44,8 @@ def _require_size_limits(content: bytes) -> None:
         archive = zipfile.ZipFile(io.BytesIO(content))
     except (zipfile.BadZipFile, NotImplementedError, ValueError):
         raise IncompleteFileError("the workbook ends early or is damaged") from None
+    if not any(part.startswith("xl/") or part == "content.xml" for part in archive.namelist()):
+        raise NoSpectraError("the file is a ZIP archive and no workbook: unpack any exports that are in it")
     limits.require_within(sum(part.file_size for part in archive.infolist()), limits.WORKBOOK_BYTES, "unpacked bytes")
     try:
         for part in archive.infolist():
@@ -63,7 +66,7 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters.upper())))
 
 
-def _table(rows: Sequence[Sequence[object]], sheet: str | None) -> Table:
+def _table(rows: Sequence[Sequence[object]], sheet: str | None, hidden: bool) -> Table:
     # Numbers that were pasted as text keep the decimal mark of their source.
     texts = [cell for row in rows[:: max(1, len(rows) // 20)] for cell in row[:100] if isinstance(cell, str)]
     try:
@@ -72,7 +75,7 @@ def _table(rows: Sequence[Sequence[object]], sheet: str | None) -> Table:
         commas = False  # cells like `1,100` stay as they are, for the headings or the error to deal with
     text = io.StringIO()
     csv.writer(text, delimiter="\t", lineterminator="\n").writerows([_cell(c, commas) for c in row] for row in rows)
-    return Table(text.getvalue().split("\n"), Dialect("\t"), sheet)
+    return Table(text.getvalue().split("\n"), Dialect("\t"), sheet, hidden)
 
 
 def _cell(value: object, commas: bool) -> object:

@@ -17,6 +17,7 @@ def in_units(run: Spectra, x_unit: XUnit | None, y_unit: YUnit | None, *, averag
     if "unknown" in (x_unit, y_unit):
         raise ConversionError('"unknown" is no unit to convert to')
     x_unit, y_unit = x_unit or run.x_unit, y_unit or run.y_unit
+    run = replace(run, y=np.asarray(run.y))
     if average and len(run) > 1:
         run = average_repeats(run)
     if x_unit != run.x_unit and (run.x <= 0).any() and "cm-1" in (x_unit, run.x_unit):

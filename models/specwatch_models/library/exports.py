@@ -5,10 +5,11 @@ import re
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from specwatch_drivers.companions import envi_exports, export_files
 from specwatch_drivers.errors import NotASampleError, ReadError
 from specwatch_drivers.mapping import file_bytes
-from specwatch_drivers.names import is_sample_name, repeat_set_name, storable
-from specwatch_drivers.reading import read_bytes
+from specwatch_drivers.names import is_certainly_no_sample, is_sample_name, repeat_set_name, storable
+from specwatch_drivers.reading import read_file, shows_spectra
 from specwatch_drivers.tables.fields import Fields
 from specwatch_models.library.class_names import class_key
 from specwatch_models.library.entries import Entries, Wanted, some_of
@@ -17,6 +18,7 @@ from specwatch_models.progress import Progress
 
 _DOCUMENT = re.compile(r"^(readme|licen[cs]e)\b|\.(md|pdf|docx?|pptx?|rtf|html?|png|jpe?g|bmp|tiff?|model)$", re.I)
 _WINLAB_ENDING = re.compile(r"(?<=.)\.(sample|probe)(\.raw)?$", re.IGNORECASE)
+_CAMERA_NOTES = (".xml", ".xsl", ".log", ".nav", ".validated")
 _HIDDEN_FOLDER = re.compile(r"[.$]|__MACOSX$|@eaDir$")
 
 
@@ -47,7 +49,7 @@ def read_manifest(path: Path, fields: Fields, wanted: Wanted, progress: Progress
             missing.append(f"{file} ({place})")
             continue
         export = _Export(found, f"{file} ({place})", cells[0] or None, cells[1], cells[2])
-        earlier = exports.setdefault(found.resolve(), export)
+        earlier = exports.setdefault(export_files(found)[0].resolve(), export)
         if earlier is not export:
             if (class_key(earlier.label), earlier.target) != (class_key(export.label), export.target):
                 raise LibraryError(f"one file is listed with two answers: {earlier.name} and {export.name}")
@@ -85,7 +87,7 @@ def read_folder(folder: Path, wanted: Wanted, progress: Progress) -> Entries:
     for path in _files_under(folder):
         relative = path.relative_to(folder)
         name = storable(relative.as_posix())
-        if _DOCUMENT.search(path.name) or not is_sample_name(path.name):
+        if not _may_be_a_sample(path):
             skipped.append(name)
         elif wanted.label is not None and len(relative.parts) == 1:
             loose.append(name)
@@ -105,17 +107,37 @@ def read_folder(folder: Path, wanted: Wanted, progress: Progress) -> Entries:
     return _read_exports(exports, folder, wanted, notes, progress)
 
 
+def _may_be_a_sample(path: Path) -> bool:
+    if _DOCUMENT.search(path.name) or is_certainly_no_sample(path.name):
+        return False
+    if is_sample_name(path.name):
+        return True
+    try:
+        return shows_spectra(file_bytes(path), path.name)
+    except OSError:
+        return False
+
+
 def _files_under(folder: Path, visited: frozenset[Path] = frozenset()) -> list[Path]:
     # A link may lead back up the tree.
     if (real := folder.resolve()) in visited:
         return []
+    paths = sorted(folder.iterdir())
+    images = envi_exports(path.name for path in paths if path.is_file()).values()
+    companions = {name for image in images for name in image.names[1:]}
     files = []
-    for path in sorted(folder.iterdir()):
+    for path in paths:
         if not path.is_dir():
-            files.append(path)
+            files += [] if path.name in companions or _is_of_a_capture(path) else [path]
         elif not _HIDDEN_FOLDER.match(path.name):
             files += _files_under(path, visited | {real})
     return files
+
+
+def _is_of_a_capture(path: Path) -> bool:
+    """Specim's programs put settings and logs in and around the folder `capture`."""
+    folders = path.parent, path.parent.parent
+    return path.suffix.lower() in _CAMERA_NOTES and any((folder / "capture").is_dir() for folder in folders)
 
 
 def _read_exports(exports: list[_Export], root: Path, wanted: Wanted, notes: list[str], progress: Progress) -> Entries:
@@ -123,7 +145,7 @@ def _read_exports(exports: list[_Export], root: Path, wanted: Wanted, notes: lis
     runs, owners, faults, no_samples = [], [], [], []
     for done, export in enumerate(exports, 1):
         try:
-            found = read_bytes(file_bytes(export.path), export.path.name)
+            found = read_file(export.path)
         except NotASampleError:
             no_samples.append(export.name)
         except ReadError as error:

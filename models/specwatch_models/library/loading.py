@@ -9,9 +9,8 @@ import numpy as np
 
 from specwatch_drivers.conversion import Grid
 from specwatch_drivers.errors import ReadError
-from specwatch_drivers.mapping import file_bytes
 from specwatch_drivers.names import storable
-from specwatch_drivers.reading import read_described
+from specwatch_drivers.reading import open_export, read_described
 from specwatch_drivers.tables.fields import NAME_KEYS, Described
 from specwatch_drivers.tables.manifest import ManifestError
 from specwatch_drivers.units import XUnit, YUnit
@@ -95,7 +94,7 @@ def _read_entries(path: Path, wanted: Wanted, progress: Progress) -> Entries:
         raise LibraryError(f"there is no library at {path}")
     try:
         try:
-            parts = [read_matlab(path, matlab[2])] if matlab else read_described(file_bytes(path), path.name)
+            parts = [read_matlab(path, matlab[2])] if matlab else read_described(*open_export(path))
         except ManifestError as manifest:
             listed = read_manifest(path, manifest.fields, wanted, progress)
             return replace(listed, target_heading=wanted.target_heading(manifest.fields))
@@ -116,12 +115,13 @@ def _table_entries(name: str, parts: list[Described], wanted: Wanted) -> Entries
         labels += label_cells or []
         targets += target_cells or []
         sources += fields.places
-        named = next((cells for key in ("sample_id", *NAME_KEYS) if (cells := fields.get(key)) and all(cells)), None)
+        candidates = (fields.sample_ids(), *map(fields.get, NAME_KEYS))
+        named = next((cells for cells in candidates if cells and all(cells)), None)
         titles = [title for run in part.runs for title in run.names or ()]
         if named is None and len(set(titles)) == len(fields.places):
             named = titles
         ids += named or fields.places
-        if not all(fields.get("sample_id") or [""]):
+        if not all(fields.sample_ids() or [""]):
             each = "each name" if named else "each spectrum"
             notes = [f"There is no sample_id, so {each} counts as a sample. Unmarked repeats flatter the validation."]
     return Entries(

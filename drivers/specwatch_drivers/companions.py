@@ -1,0 +1,84 @@
+"""Which files make up one export. Only ENVI images have several: header and data, and Specim's references.
+
+An export goes by the name of its header. Its other files are its companions, and are no samples.
+"""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+# Where one header fits several files, the earlier ending is taken.
+_DATA_ENDINGS = (".raw", ".img", ".dat", ".bil", ".bip", ".bsq", ".bin", ".cube", ".hyspex", ".sli", "")
+
+
+class Reference(StrEnum):
+    """By the start of its name."""
+
+    DARK = "darkref_"
+    WHITE = "whiteref_"
+    DARK_OF_WHITE = "whitedarkref_"  # where the white was taken with another exposure
+
+
+@dataclass(frozen=True)
+class EnviPair:
+    header: str
+    data: str | None  # None while it is missing
+
+
+@dataclass(frozen=True)
+class EnviFiles:
+    image: EnviPair
+    references: dict[Reference, EnviPair]
+
+    @property
+    def names(self) -> list[str]:
+        """The image's header comes first."""
+        pairs = self.image, *self.references.values()
+        return [name for pair in pairs for name in (pair.header, pair.data) if name is not None]
+
+
+def is_header_name(name: str) -> bool:
+    return name.lower().endswith(".hdr")
+
+
+def may_be_envi_data(name: str) -> bool:
+    """By its name alone, so its header may be yet to come. Text exports can have these names too."""
+    return "." not in name or name.lower().endswith(_DATA_ENDINGS[:-1])
+
+
+def is_reference_name(name: str) -> bool:
+    return name.lower().startswith(tuple(Reference)) and (is_header_name(name) or may_be_envi_data(name))
+
+
+def envi_exports(names: Iterable[str]) -> dict[str, EnviFiles]:
+    """The ENVI exports among the names of one folder's files, by the name of the header."""
+    present = set(names)
+    by_lower = {name.lower(): name for name in sorted(present)}
+
+    def find(name: str) -> str | None:
+        return name if name in present else by_lower.get(name.lower())
+
+    def pair(header: str) -> EnviPair:
+        # `NAME.raw.hdr` goes with `NAME.raw`, and `NAME.hdr` with any.
+        stem = header[:-4]
+        endings = ("",) if stem.lower().endswith(_DATA_ENDINGS[:-1]) else _DATA_ENDINGS
+        return EnviPair(header, next(filter(None, (find(stem + ending) for ending in endings)), None))
+
+    return {
+        header: EnviFiles(pair(header), {kind: pair(own) for kind in Reference if (own := find(kind.upper() + header))})
+        for header in sorted(present)
+        if is_header_name(header) and not is_reference_name(header)
+    }
+
+
+def export_files(path: Path) -> list[Path]:
+    """The files that are there of the export to which this one belongs, with the one that names it first."""
+    if is_header_name(path.name) or may_be_envi_data(path.name):
+        with os.scandir(path.parent) as entries:
+            exports = envi_exports(entry.name for entry in entries if entry.is_file())
+        for files in exports.values():
+            if path.name in files.names:
+                return [path.with_name(name) for name in files.names]
+    return [path]

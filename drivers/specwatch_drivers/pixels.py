@@ -1,0 +1,131 @@
+"""An image's pixels, decoded only as they are asked for, so that memory does not grow with the image."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+from numpy.typing import DTypeLike, NDArray
+
+from specwatch_drivers.mapping import Buffer, release_pages
+from specwatch_drivers.spectra import Floats, Image, Integers, Spectra
+
+Bands = slice | Integers
+
+_ALL = slice(None)
+_CHUNK_VALUES = 4_000_000
+
+
+class _LazyArray(NDArrayOperatorsMixin, ABC):
+    """Stands in for an array with a row for each pixel. Indexing gives a real one, and so does `np.asarray`."""
+
+    ndim = 2
+    shape: tuple[int, int]
+
+    @abstractmethod
+    def _take(self, pixels: range | Integers) -> Floats: ...
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, key: Any) -> Floats:
+        pixels, *rest = key if isinstance(key, tuple) else (key,)
+        if isinstance(pixels, slice):
+            return self._take(range(len(self))[pixels])[:, *rest]
+        wanted = np.asarray(pixels)
+        wanted = np.flatnonzero(wanted) if wanted.dtype == bool else wanted.astype(np.intp)
+        if wanted.size and not -len(self) <= wanted.min() <= wanted.max() < len(self):
+            raise IndexError(f"there are only {len(self):,} pixels")
+        return self._take(wanted.ravel() % len(self))[np.arange(wanted.size).reshape(wanted.shape), *rest]
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Floats:
+        whole = np.empty(self.shape, dtype or self[:1].dtype)
+        chunk = max(1, _CHUNK_VALUES // self.shape[1])
+        for start in range(0, len(self), chunk):
+            whole[start : start + chunk] = self[start : start + chunk]
+        return cast(Floats, whole)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        arrays = (np.asarray(each) if isinstance(each, _LazyArray) else each for each in inputs)
+        return getattr(ufunc, method)(*arrays, **options)
+
+    def as_array(self) -> Floats:
+        """Itself, for a field of `Spectra`."""
+        return cast(Floats, self)
+
+
+@dataclass(frozen=True, eq=False)
+class Pixels(_LazyArray):
+    """The spectra `(stored - offset) * gain` in single precision, in the bands that are not bad."""
+
+    data: Buffer
+    stored: NDArray[Any]  # (rows, columns, all bands), a view of `data`
+    good_bands: Integers
+    offset: Floats | None = None  # (columns, all bands)
+    gain: Floats | None = None
+    no_data: float | None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:  # type: ignore[override]
+        return self.stored.shape[0] * self.stored.shape[1], self.good_bands.size
+
+    def rows(self, start: int, stop: int, bands: Bands = _ALL) -> Floats:
+        wanted = _as_slice(self.good_bands[bands])
+        return self._decode(self.stored[start:stop][:, :, wanted], (_ALL, wanted))
+
+    def _take(self, pixels: range | Integers) -> Floats:
+        columns = self.stored.shape[1]
+        if isinstance(pixels, range) and pixels.step == 1 and len(pixels) >= columns:
+            first, skipped = divmod(pixels.start, columns)
+            block = self.rows(first, -(-pixels.stop // columns))
+            return block.reshape(-1, self.shape[1])[skipped : skipped + len(pixels)]
+        row, column = np.divmod(np.asarray(pixels, dtype=np.intp), columns)
+        return self._decode(self.stored[row, column], (column, _ALL))[:, _as_slice(self.good_bands)]
+
+    def _decode(self, stored: NDArray[Any], place: tuple[Bands, Bands]) -> Floats:
+        with np.errstate(all="ignore"):
+            values = stored.astype(np.float32)
+            if self.no_data is not None:
+                values[stored == self.no_data] = np.nan
+            if self.offset is not None:
+                values -= self.offset[place]
+            if self.gain is not None:
+                values *= self.gain[place]
+        release_pages(self.data)
+        return values
+
+
+def _as_slice(bands: Integers) -> Bands:
+    """Even steps as a slice, which needs no copy."""
+    steps = np.diff(bands)
+    is_even = steps.size and steps[0] > 0 and (steps == steps[0]).all()
+    return slice(int(bands[0]), int(bands[-1]) + 1, int(steps[0])) if is_even else bands
+
+
+class GridPositions(_LazyArray):
+    """Each pixel's x and y from the first: in µm, or in pixels where their size is not known."""
+
+    def __init__(self, image: Image) -> None:
+        self.shape = image.rows * image.columns, 2
+        self._image = image
+
+    def _take(self, pixels: range | Integers) -> Floats:
+        numbers = np.arange(pixels.start, pixels.stop, pixels.step) if isinstance(pixels, range) else pixels
+        row, column = np.divmod(numbers, self._image.columns)
+        positions: Floats = np.column_stack([column, row]) * np.array(self._image.pixel_um or (1.0, 1.0))
+        return positions
+
+
+def image_rows(spectra: Spectra, start: int, stop: int, bands: Bands = _ALL) -> Floats:
+    """Rows of any image as (rows, columns, bands), scaled and calibrated. `bands` are indices into `spectra.x`.
+
+    This is the quickest way to the values: they keep the file's order in memory, and may be a read-only view.
+    """
+    if spectra.image is None:
+        raise ValueError("the spectra are no image")
+    y: object = spectra.y
+    if isinstance(y, Pixels):
+        return y.rows(start, stop, bands)
+    columns = spectra.image.columns
+    return spectra.y[start * columns : stop * columns].reshape(-1, columns, spectra.x.size)[:, :, bands]
