@@ -13,7 +13,7 @@ from specwatch.alerts.heartbeat import Heartbeat, send_summary_if_due
 from specwatch.alerts.router import AlertRouter
 from specwatch.config.alerting import AlertSettings, Recipient
 from specwatch.ledger.alerts import acknowledge, deliveries_of, open_alerts, undelivered
-from specwatch.ledger.store import Ledger
+from specwatch.ledger.store import Ledger, LedgerError
 from specwatch_drivers.errors import SpecwatchError
 from tests.daemon.recorded import record
 from tests.end_to_end.receivers import HttpReceiver, SmtpReceiver
@@ -280,6 +280,33 @@ def test_a_mended_recipient_leaves_its_trouble_though_nothing_waits(ledger, open
     first.status_for = lambda message: 200
     wait_for(lambda: not router.health.troubles())
     assert [message.title for message in first.messages[1:]] == ["[specwatch] Test alert"]
+
+
+def test_a_damaged_page_is_told_once_though_verdicts_can_be_recorded(ledger, open_router, first):
+    start = (ledger.value("SELECT rootpage FROM sqlite_schema WHERE name = 'notes'") - 1) * 4096
+
+    def restart_with(page):
+        ledger.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+        with ledger.path.open("r+b") as file:
+            file.seek(start)
+            before = file.read(4096)
+            file.seek(start)
+            file.write(page)
+        ledger.close()
+        ledger.damage = None
+        return open_router({"only": first.url}).health, before
+
+    health, sound = restart_with(b"x" * 4096)
+    with pytest.raises(LedgerError, match="is damaged"):
+        ledger.set_note("daily summary", "")
+    for page in b"x" * 4096, sound:
+        health.record()
+        all_delivered(ledger)
+        assert health.troubles()
+        health, _ = restart_with(page)
+    health.record()
+    all_delivered(ledger)
+    assert [message.title.split()[1] for message in first.messages] == ["Trouble", "In"]
 
 
 def test_a_second_unreadable_subfolder_is_reported_too(ledger, open_router, first):

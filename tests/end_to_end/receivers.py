@@ -80,6 +80,14 @@ class HttpReceiver(Receiver):
         receiver = self
 
         class Handler(BaseHTTPRequestHandler):
+            def handle(self):
+                if not receiver._tls:
+                    return super().handle()
+                self.finish()
+                with receiver._tls.wrap_socket(self.request, server_side=True) as self.request:
+                    self.setup()
+                    return super().handle()
+
             def do_POST(self):
                 try:
                     sent = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -113,8 +121,6 @@ class HttpReceiver(Receiver):
 
         self._server = ThreadingHTTPServer(bound.getsockname(), Handler, bind_and_activate=False)
         self._server.socket.close()
-        if self._tls:
-            bound = self._tls.wrap_socket(bound, server_side=True, do_handshake_on_connect=False)
         self._server.socket = bound
         self._server.handle_error = lambda *_: None
         self._server.server_activate()

@@ -13,6 +13,8 @@ from specwatch.ledger.store import Ledger, LedgerError, local_time, timestamp
 
 log = logging.getLogger(__name__)
 
+_CONTENTS = PartKind.LEDGER, "contents"
+
 
 class Health:
     def __init__(self, ledger: Ledger, router: AlertRouter) -> None:
@@ -21,6 +23,7 @@ class Health:
         self._parts = {(part.kind, part.name): part for part in health_of_parts(ledger)}
         self._unrecorded: list[tuple[Part, Alert | None]] = []
         self._lock = threading.RLock()
+        self._recheck_ledger = _CONTENTS in self._parts and bool(self._parts[_CONTENTS].problem)
 
     def report(self, kind: PartKind, name: str, problem: str | None, *, alert: bool = True) -> None:
         """Say that a part has a problem, given as a sentence, or with None that it works. Safe from any thread.
@@ -46,11 +49,21 @@ class Health:
                 text = f"The trouble that began at {local_time(before.since)} is over. It was: {before.problem}"
                 notice = own_alert(Topic.RECOVERY, f"In order again: {kind} {name}", text)
             self._unrecorded.append((part, notice if alert else None))
-            self.record()
+            self._record_changes()
             if self._unrecorded and notice and alert:
                 self._router.send_unrecorded(notice, but=_spared(part))
 
     def record(self) -> None:
+        """Call it every few seconds. It reports damage that any thread has met, and catches up with the ledger."""
+        if self._recheck_ledger:
+            self._recheck_ledger = False
+            if self._ledger.is_intact():
+                self.report(*_CONTENTS, None)
+        if self._ledger.damage:
+            self.report(*_CONTENTS, self._ledger.damage)
+        self._record_changes()
+
+    def _record_changes(self) -> None:
         """Write down the changes that the ledger does not have yet, if it can be written."""
         with self._lock, suppress(LedgerError):
             if not self._unrecorded:

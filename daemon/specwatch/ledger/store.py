@@ -6,7 +6,7 @@ import sqlite3
 import threading
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from importlib.resources import files
 from pathlib import Path
@@ -17,7 +17,7 @@ from specwatch_drivers.errors import SpecwatchError
 
 FORMAT = 1
 FILE_NAME = "ledger.sqlite3"
-_RESTORE = "Move its folder aside, and put the latest backup in its place."
+_RESTORE = "Stop the daemon, move the ledger's folder aside, and put the latest backup in its place."
 
 
 class LedgerError(SpecwatchError):
@@ -39,6 +39,8 @@ class Ledger:
     def __init__(self, state: Path, *, create: bool = False) -> None:
         self.state = state
         self.path = state / FILE_NAME
+        # Set for good by the first query that meets a damaged page, whatever its caller makes of the error.
+        self.damage: str | None = None
         self._local = threading.local()
         # SQLite's own lock is polled with sleeps, which would delay verdicts.
         self._writer = threading.RLock()
@@ -131,6 +133,12 @@ class Ledger:
     def copy_to(self, path: Path) -> None:
         self.rows("VACUUM INTO ?", (str(path),))
 
+    def is_intact(self) -> bool:
+        """Reads the whole file."""
+        with suppress(LedgerError):
+            return bool(self.value("PRAGMA quick_check(1)") == "ok")
+        return False
+
     def free_cache(self) -> None:
         self.rows("PRAGMA shrink_memory")
 
@@ -155,9 +163,10 @@ class Ledger:
         try:
             yield
         except sqlite3.Error as error:
-            damaged = getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-            advice = f" {_RESTORE}" if damaged else ""
-            raise LedgerError(f"The ledger {self.path} cannot be used: {error}.{advice}") from error
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                self.damage = f"The ledger {self.path} is damaged: {error}. {_RESTORE}"
+                raise LedgerError(self.damage) from error
+            raise LedgerError(f"The ledger {self.path} cannot be used: {error}.") from error
 
     def _create(self) -> None:
         guards = "".join(
