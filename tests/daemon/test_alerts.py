@@ -309,14 +309,6 @@ def test_a_damaged_page_is_told_once_though_verdicts_can_be_recorded(ledger, ope
     assert [message.title.split()[1] for message in first.messages] == ["Trouble", "In"]
 
 
-def test_a_second_unreadable_subfolder_is_reported_too(ledger, open_router, first):
-    health = open_router({"only": first.url}).health
-    for problem in ("a cannot be read.", "a cannot be read.", "a and b cannot be read."):
-        health.report("subfolders", "exports", problem)
-    all_delivered(ledger)
-    assert len(first.titled("Trouble with subfolders")) == 2
-
-
 @pytest.mark.parametrize("kind", ["folder", "subfolders", "alert", "recipient", "ledger", "worker"])
 def test_the_heartbeat_falls_silent_while_files_could_be_missed(open_router, first, kind):
     health, working = open_router({}).health, [True]

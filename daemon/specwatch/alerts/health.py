@@ -41,8 +41,7 @@ class Health:
             notice = None
             if problem and alert:
                 log.error("Trouble with %s %s: %s", kind, name, problem)
-            # One part stands for all of a folder's subfolders, so new words may tell of a further one.
-            if problem and (changed or kind == PartKind.SUBFOLDERS):
+            if changed and problem:
                 notice = own_alert(Topic.TROUBLE, f"Trouble with {kind} {name}", problem)
             elif changed and before:
                 log.info("In order again: %s %s", kind, name)
