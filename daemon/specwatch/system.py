@@ -17,6 +17,8 @@ from typing import Any
 REPORTS_CLOSING = sys.platform == "linux"
 # Windows reports a file that another program has locked as forbidden.
 LOCKS_LOOK_FORBIDDEN = sys.platform == "win32"
+# ext4, XFS, Btrfs, tmpfs, overlayfs, ZFS and F2FS, by statfs(2). A share refuses leases for other reasons too.
+_LOCAL_FILE_SYSTEMS = {0xEF53, 0x58465342, 0x9123683E, 0x01021994, 0x794C7630, 0x2FC12FC1, 0xF2F52010}
 # Each child has a core to itself at most.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
@@ -73,6 +75,24 @@ def confine_worker(memory_mb: int) -> None:
         # If memory runs out, the kernel should take a worker and not the daemon.
         with suppress(OSError):
             Path("/proc/self/oom_score_adj").write_text("500")
+
+
+def is_open_for_writing(descriptor: int) -> bool | None:
+    """Whether any program is writing the file. Linux tells only its owner, or a holder of CAP_LEASE; else None."""
+    if sys.platform == "linux":
+        import fcntl
+
+        statfs = (ctypes.c_ulong * 32)()
+        if _c_library().fstatfs(descriptor, statfs) == 0 and statfs[0] in _LOCAL_FILE_SYSTEMS:
+            try:
+                # A writer that comes during the lease raises a signal, and the default one would end us.
+                fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
+                fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+                fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+            except OSError as error:
+                return isinstance(error, BlockingIOError) or None
+            return False
+    return None
 
 
 def resident_mb() -> float:

@@ -22,6 +22,7 @@ app = typer.Typer()
 
 ConfigOption = Annotated[Path | None, typer.Option(metavar="FILE", help="The daemon's configuration.")]
 StateOption = Annotated[Path | None, typer.Option(metavar="DIR", help="The daemon's state folder.")]
+ByOption = Annotated[str | None, typer.Option(metavar="NAME", help="Your name; by default your login.")]
 _DAY: dict[str, Any] = {"formats": ["%Y-%m-%d"], "metavar": "YYYY-MM-DD"}
 SinceOption = Annotated[datetime | None, typer.Option("--since", "--from", help="The first day.", **_DAY)]
 UntilOption = Annotated[datetime | None, typer.Option("--until", "--to", help="The last day.", **_DAY)]
@@ -107,20 +108,57 @@ def status(config: ConfigOption = None, state: StateOption = None, as_json: Json
 @app.command()
 def ack(
     alert_id: Annotated[str, typer.Argument(metavar="ID", help="From the alert, or from `status`.")],
-    by: Annotated[str | None, typer.Option(metavar="NAME", help="Your name; by default your login.")] = None,
+    by: ByOption = None,
     comment: Annotated[str, typer.Option(help="What was done about it.")] = "",
     config: ConfigOption = None,
     state: StateOption = None,
 ) -> None:
     """Acknowledge an alert, which ends its reminders."""
+    from specwatch.ledger.alerts import acknowledge
+
+    alert = acknowledge(open_ledger(config, state), alert_id, _who(by), comment)
+    show(f"Acknowledged by {alert.acknowledged_by}: {alert.title}")
+
+
+@app.command()
+def approve(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="The new model's file.")],
+    folder: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The folder that it is for, if there are several.")
+    ] = None,
+    by: ByOption = None,
+    comment: Annotated[str, typer.Option(help="Why it may ban less.")] = "",
+    config: ConfigOption = None,
+    state: StateOption = None,
+) -> None:
+    """Let a folder use a model that bans less than its present one."""
+    from specwatch.ledger.alerts import signed
+    from specwatch.ledger.files import folder_paths
+    from specwatch.ledger.models import Approval, approve_model, current_models
+    from specwatch.service.model_reloader import weakening
+    from specwatch_models.store import load_model
+
+    ledger = open_ledger(config, state)
+    names = list(folder_paths(ledger, watched_only=True))
+    if folder is None and len(names) == 1:
+        folder = names[0]
+    if folder is None or folder not in names:
+        raise typer.BadParameter(f"give --folder, with one of: {', '.join(names)}")
+    loaded = load_model(model)
+    loss = weakening(ledger, current_models(ledger).get(folder), loaded)
+    if loss is None:
+        return show(f"{loaded.name} bans all that the model of {folder} does, so it needs no approval.")
+    approval = Approval(loaded.sha256, *signed(_who(by), comment))
+    approve_model(ledger, folder, loaded.name, approval)
+    show(f"Approved by {approval.who}: {loss}.")
+    return show(f"{folder} uses it as soon as it is that folder's `model`, and the recipients are then told.")
+
+
+def _who(by: str | None) -> str:
     import getpass
     import os
 
-    from specwatch.ledger.alerts import acknowledge
-
-    who = by if by is not None else os.environ.get("SUDO_USER") or getpass.getuser()
-    alert = acknowledge(open_ledger(config, state), alert_id, who, comment)
-    show(f"Acknowledged by {alert.acknowledged_by}: {alert.title}")
+    return by if by is not None else os.environ.get("SUDO_USER") or getpass.getuser()
 
 
 @app.command()
@@ -150,6 +188,10 @@ def verify(
             show(f"Exports that are no longer in their folders: {found.exports_gone}")
         if found.unwritten:
             show(f"Verdicts not yet written beside their exports: {found.unwritten}")
+        if found.foreign_verdict_files:
+            show(
+                f"Verdict files that were not the ledger's, and that the daemon replaced: {found.foreign_verdict_files}"
+            )
         show(f"Head: {found.head}")
     if found.faults:
         raise typer.Exit(1)

@@ -5,9 +5,11 @@ import mmap
 import os
 import stat
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from io import BufferedReader
 from pathlib import Path
 
+from specwatch.system import is_open_for_writing
 from specwatch_drivers.errors import ReadError
 from specwatch_drivers.limits import MAP_BYTES, MB, require_within
 from specwatch_drivers.names import storable
@@ -20,6 +22,7 @@ class Export:
     name: str
     data: bytes | mmap.mmap
     sha256: str
+    is_open: bool | None = None  # for writing, if the system tells
 
     @classmethod
     def of(cls, name: str, data: bytes) -> "Export":
@@ -28,14 +31,14 @@ class Export:
 
 def take_export(path: Path, spool: Path | None = None) -> Export:
     """Copy a file's content: into memory, or if it is large into a nameless file in `spool`."""
-    # Opening a pipe would otherwise wait for its writer.
-    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | getattr(os, "O_NONBLOCK", 0))) as file:
+    with _opened(path) as file:
         status = os.fstat(file.fileno())
         if not stat.S_ISREG(status.st_mode):
             raise ReadError("it is a pipe or device, not a file")
         require_within(status.st_size, MAP_BYTES, "bytes")
+        is_open = is_open_for_writing(file.fileno())
         if status.st_size < _LARGE:
-            return Export.of(storable(path.name), file.read())
+            return replace(Export.of(storable(path.name), file.read()), is_open=is_open)
         digest = hashlib.sha256()
         with tempfile.TemporaryFile(dir=spool) as copy:
             while block := file.read(4 * MB):
@@ -43,4 +46,17 @@ def take_export(path: Path, spool: Path | None = None) -> Export:
                 copy.write(block)
             copy.flush()
             data = mmap.mmap(copy.fileno(), 0, access=mmap.ACCESS_READ) if copy.tell() else b""
-        return Export(storable(path.name), data, digest.hexdigest())
+        return Export(storable(path.name), data, digest.hexdigest(), is_open)
+
+
+def hash_of(path: Path) -> str:
+    """Empty for what is no plain file."""
+    if not stat.S_ISREG(path.stat().st_mode):
+        return ""
+    with _opened(path) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _opened(path: Path) -> BufferedReader:
+    # Opening a pipe would otherwise wait for its writer.
+    return open(path, "rb", opener=lambda name, flags: os.open(name, flags | getattr(os, "O_NONBLOCK", 0)))

@@ -9,6 +9,12 @@ from typing import Any
 from specwatch.ledger.store import Ledger
 from specwatch_drivers.names import storable
 
+# The column `written` is 0 until the verdict files are written, then this, and their stamp once they have been checked.
+UNCHECKED = 1
+# In place of a signature's last part, so that scans keep reporting the file.
+_PROVISIONAL = ":provisional"
+_SUPERSEDED = "superseded"
+
 
 @dataclass(frozen=True)
 class KnownFile:
@@ -19,10 +25,22 @@ class KnownFile:
     verdict_seq: int | None  # None for a file that holds no sample
     verdict_id: str | None
     outcome: str | None
+    written: int
+    sample: bytes | None
+
+    @property
+    def is_provisional(self) -> bool:
+        """Its verdict names an obstacle that may pass, and is then made anew."""
+        return self.signature.endswith(_PROVISIONAL)
+
+    @property
+    def is_superseded(self) -> bool:
+        """A later measurement has taken its sample's name."""
+        return self.sample == _SUPERSEDED.encode()
 
 
 _KNOWN = (
-    "SELECT files.path, signature, files.sha256, again, verdict_seq, id, outcome "
+    "SELECT files.path, signature, files.sha256, again, verdict_seq, id, outcome, written, sample "
     "FROM files {index} LEFT JOIN verdicts ON seq = verdict_seq WHERE files.folder = ? AND "
 )
 
@@ -43,6 +61,12 @@ def register_folders(ledger: Ledger, folders: Mapping[str, Path]) -> None:
                 "SET watched = 1, marked = marked AND path = excluded.path, path = excluded.path",
                 (name, place),
             )
+
+
+def recorded_name(ledger: Ledger, name: str, path: Path) -> str:
+    """The name that the ledger has for a folder until `register_folders` renames it."""
+    query = "SELECT name FROM folders WHERE name = ?1 OR path = ?2 ORDER BY name = ?1 DESC, watched DESC"
+    return str(ledger.value(query, (name, os.fsencode(path))) or name)
 
 
 def folder_paths(ledger: Ledger, *, watched_only: bool = False) -> dict[str, Path]:
@@ -78,19 +102,29 @@ def namesakes(ledger: Ledger, folder: str, path: str, signature: str) -> list[Kn
 
 
 def move_file(ledger: Ledger, folder: str, old: str, new: str) -> None:
-    query = "UPDATE OR IGNORE files SET path = ? WHERE folder = ? AND path = ?"
+    query = "UPDATE OR IGNORE files SET path = ?, written = 0 WHERE folder = ? AND path = ?"
     if ledger.change(query, (os.fsencode(new), folder, os.fsencode(old))):
         ledger.append("move", {"folder": folder, "from": storable(old), "to": storable(new)})
 
 
-def signatures(ledger: Ledger, folder: str, paths: Sequence[str]) -> dict[str, tuple[str, bool]]:
-    """For those of the paths that are known: the signature, and whether verdict files should lie beside it."""
+def signatures(ledger: Ledger, folder: str, paths: Sequence[str]) -> dict[str, tuple[str, int]]:
+    """For those of the paths that are known: the signature, and the stamp of the verdict files that belong there."""
     query = (
-        "SELECT path, signature, verdict_seq IS NOT NULL AND written FROM files "
+        "SELECT path, signature, (verdict_seq IS NOT NULL) * written FROM files "
         f"WHERE folder = ? AND path IN ({','.join('?' * len(paths))})"
     )
     rows = ledger.rows(query, (folder, *map(os.fsencode, paths)))
     return {os.fsdecode(path): (signature, written) for path, signature, written in rows}
+
+
+def as_provisional(signature: str) -> str:
+    return signature.rpartition(":")[0] + _PROVISIONAL
+
+
+def supersede_sample(ledger: Ledger, folder: str, sample: str) -> None:
+    """Its files keep their verdicts, and no longer count with those that come under its name."""
+    query = "UPDATE files SET sample = ? WHERE folder = ? AND sample = ?"
+    ledger.change(query, (_SUPERSEDED.encode(), folder, os.fsencode(sample)))
 
 
 def remember_file(
@@ -112,9 +146,9 @@ def update_file(ledger: Ledger, folder: str, path: str, **columns: Any) -> None:
     ledger.change(f"UPDATE files SET {assignments} WHERE folder = ? AND path = ?", values)
 
 
-def mark_written(ledger: Ledger, folder: str, path: str, verdict_seq: int) -> None:
-    query = "UPDATE files SET written = 1 WHERE folder = ? AND path = ? AND verdict_seq = ?"
-    ledger.change(query, (folder, os.fsencode(path), verdict_seq))
+def mark_written(ledger: Ledger, folder: str, path: str, verdict_seq: int, stamp: int = UNCHECKED) -> None:
+    query = "UPDATE files SET written = ? WHERE folder = ? AND path = ? AND verdict_seq = ?"
+    ledger.change(query, (stamp, folder, os.fsencode(path), verdict_seq))
 
 
 def unwritten_files(ledger: Ledger, folder: str) -> list[str]:
@@ -132,10 +166,10 @@ def files_asked_for(ledger: Ledger, folder: str, limit: int) -> list[str]:
     return [os.fsdecode(path) for (path,) in ledger.rows(query, (folder, limit))]
 
 
-def judged_files(ledger: Ledger, folder: str, first_seq: int = 0) -> list[tuple[str, int, bool]]:
+def judged_files(ledger: Ledger, folder: str) -> list[tuple[str, int, bool]]:
     """Each file's path, the number of its current verdict, and whether that has been written beside it."""
-    query = "SELECT path, verdict_seq, written FROM files WHERE folder = ? AND verdict_seq >= ?"
-    return [(os.fsdecode(path), seq, written) for path, seq, written in ledger.rows(query, (folder, first_seq))]
+    query = "SELECT path, verdict_seq, written != 0 FROM files WHERE folder = ? AND verdict_seq IS NOT NULL"
+    return [(os.fsdecode(path), seq, written) for path, seq, written in ledger.rows(query, (folder,))]
 
 
 def _known(row: Sequence[Any]) -> KnownFile:

@@ -1,7 +1,8 @@
 """A copy of every model that has judged, so that each verdict can be repeated."""
 
 import hashlib
-from dataclasses import dataclass
+import json
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from specwatch.ledger.store import Ledger
@@ -19,6 +20,13 @@ class ModelRow:
     source: str  # the path in the configuration
 
 
+@dataclass(frozen=True)
+class Approval:
+    sha256: str
+    who: str
+    comment: str
+
+
 def model_copy(ledger: Ledger, sha256: str) -> Path:
     return ledger.state / "models" / f"{sha256}.model"
 
@@ -32,7 +40,22 @@ def keep_model(ledger: Ledger, folder: str, name: str, source: Path, data: bytes
     body = {"folder": folder, "name": storable(name), "sha256": sha256, "source": storable(str(source))}
     last = current_models(ledger).get(folder)
     if last is None or (last.sha256, last.source) != (sha256, body["source"]):
-        ledger.append("model", body)
+        with ledger.writing():
+            ledger.append("model", body)
+            if (approval := approval_for(ledger, folder)) and approval.sha256 == sha256:
+                ledger.set_note(f"approval for {folder}", "")
+
+
+def approve_model(ledger: Ledger, folder: str, name: str, approval: Approval) -> None:
+    """It holds until the folder takes that model into use, so going back to it later needs another."""
+    with ledger.writing():
+        ledger.append("model approval", {"folder": folder, "name": storable(name), **asdict(approval)})
+        ledger.set_note(f"approval for {folder}", json.dumps(asdict(approval)))
+
+
+def approval_for(ledger: Ledger, folder: str) -> Approval | None:
+    note = ledger.note(f"approval for {folder}")
+    return Approval(**json.loads(note)) if note else None
 
 
 def model_history(ledger: Ledger) -> list[ModelRow]:

@@ -129,6 +129,17 @@ def note_restored_page(ledger: Ledger, seq: int, sha256: str) -> None:
         ledger.append("restored page", {"verdict_id": body["id"], "sha256": sha256})
 
 
+def verdict_file_hashes(ledger: Ledger, seq: int) -> tuple[list[str], list[str]]:
+    """Those that a verdict's JSON file and its page may have."""
+    body = record_body(ledger, seq)
+    pages = ledger.rows("SELECT sha256 FROM restored_pages WHERE verdict_id = ?", (body["id"],))
+    return [body["json_sha256"]], [body["page_sha256"], *(sha256 for (sha256,) in pages)]
+
+
+def note_foreign_verdict_file(ledger: Ledger, folder: str, path: str, sha256: str) -> None:
+    ledger.append("foreign verdict file", {"folder": folder, "path": storable(path), "sha256": sha256})
+
+
 def record_body(ledger: Ledger, seq: int) -> dict[str, Any]:
     body: dict[str, Any] = json.loads(ledger.value("SELECT body FROM records WHERE seq = ?", (seq,)))
     return body

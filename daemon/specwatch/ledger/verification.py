@@ -1,6 +1,5 @@
 """Checking the ledger against itself, and the folders against the ledger."""
 
-import hashlib
 import json
 import os
 from collections import Counter
@@ -8,11 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from specwatch.judging.export import hash_of
 from specwatch.ledger.chain import FIRST_HASH, INDEX_TABLES, index_rows, record_hash
 from specwatch.ledger.files import folder_paths, judged_files, known_file
 from specwatch.ledger.models import model_copy, model_history
 from specwatch.ledger.store import Ledger, LedgerError
-from specwatch.ledger.verdicts import record_body
+from specwatch.ledger.verdicts import record_body, verdict_file_hashes
 from specwatch.verdicts.files import verdict_paths
 from specwatch_drivers.names import storable
 from specwatch_models.progress import Progress
@@ -28,6 +28,7 @@ class Verification:
     exports: int = 0
     exports_gone: int = 0  # labs archive exports, so that is no fault
     unwritten: int = 0
+    foreign_verdict_files: int = 0  # that the daemon found and replaced
 
 
 def verify(ledger: Ledger, progress: Progress, *, files: bool = True, head: str | None = None) -> Verification:
@@ -41,7 +42,7 @@ def verify(ledger: Ledger, progress: Progress, *, files: bool = True, head: str 
             found.faults.append(f"No record has the hash {head}: the ledger was cut or written anew.")
     for model in {row.sha256: row for row in model_history(ledger)}.values():
         copy = model_copy(ledger, model.sha256)
-        if not copy.exists() or _hash_of(copy) != model.sha256:
+        if not copy.exists() or hash_of(copy) != model.sha256:
             found.faults.append(f"The stored copy of {model.name} is missing or altered: {_shown(copy)}")
     if files:
         for name, root in folder_paths(ledger, watched_only=True).items():
@@ -67,6 +68,7 @@ def _check_records(ledger: Ledger, found: Verification, progress: Progress) -> N
             altered.add(seq)
         last, found.head = seq, stored_hash
         found.records += 1
+        found.foreign_verdict_files += kind == "foreign verdict file"
         if seq % 1000 == 0 or seq == total:
             progress("Checking records", seq, total)
     for table in INDEX_TABLES:
@@ -126,9 +128,7 @@ def _check_folder(ledger: Ledger, folder: str, root: Path, found: Verification, 
 
 def _check_file(ledger: Ledger, export: Path, seq: int, written: bool, found: Verification) -> list[str]:
     try:
-        body = record_body(ledger, seq)
-        pages = ledger.rows("SELECT sha256 FROM restored_pages WHERE verdict_id = ?", (body["id"],))
-        hashes = [body["json_sha256"]], [body["page_sha256"], *(sha256 for (sha256,) in pages)]
+        body, hashes = record_body(ledger, seq), verdict_file_hashes(ledger, seq)
     except (ValueError, LookupError, TypeError):
         return [f"The record of the verdict on {_shown(export)} is missing or damaged."]
     faults = []
@@ -143,7 +143,7 @@ def _check_file(ledger: Ledger, export: Path, seq: int, written: bool, found: Ve
         checks += [("verdict file", *pair) for pair in zip(verdict_paths(export), hashes, strict=True)]
     for what, path, right in checks:
         try:
-            if _hash_of(path) not in right:
+            if hash_of(path) not in right:
                 faults.append(f"The {what} {_shown(path)} has been altered.")
         except FileNotFoundError:
             faults += [f"The {what} {_shown(path)} is missing."] if present else []
@@ -155,7 +155,7 @@ def _check_file(ledger: Ledger, export: Path, seq: int, written: bool, found: Ve
 def _is_on_record(ledger: Ledger, verdict_file: Path) -> bool:
     """One that was moved along with its export is still genuine."""
     try:
-        sha256 = _hash_of(verdict_file)
+        sha256 = hash_of(verdict_file)
         verdict_id = json.loads(ledger.document(sha256))["id"]
         body = "SELECT body FROM records JOIN verdicts USING (seq) WHERE id = ?"
         return bool(json.loads(ledger.value(body, (verdict_id,)))["json_sha256"] == sha256)
@@ -163,14 +163,6 @@ def _is_on_record(ledger: Ledger, verdict_file: Path) -> bool:
         return False
     except OSError:
         return not os.path.lexists(verdict_file)
-
-
-def _hash_of(path: Path) -> str:
-    # Opening a pipe would wait for ever.
-    if path.exists() and not path.is_file():
-        return ""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _shown(path: Path) -> str:

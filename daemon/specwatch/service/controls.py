@@ -13,7 +13,11 @@ from specwatch_drivers.names import storable
 class Controls:
     def __init__(self, folder: FolderConfig, ledger: Ledger) -> None:
         self._control, self._ledger, self._key = folder.control, ledger, f"control of {folder.name}"
-        self._files = any_of(folder.control.files if folder.control else ())
+        patterns = (
+            glob.replace("\\", "/").strip("/").rpartition("/")
+            for glob in (folder.control.files if folder.control else ())
+        )
+        self._patterns = [(any_of([subfolder or "*"]), any_of([name])) for subfolder, _, name in patterns]
         self._last: dict[str, str] = {}
         if folder.control:
             if ledger.note(self._key) is None:
@@ -21,8 +25,12 @@ class Controls:
             self.reload()
 
     def is_control(self, path: str) -> bool:
-        name = path.rpartition("/")[2]
-        return any(self._files.match(form) for form in (path, name, name.rpartition(".")[0]))
+        """A pattern's last part is for the file's name alone, so `QC-*` takes nothing for lying in `QC-lab`."""
+        subfolder, _, name = path.rpartition("/")
+        stem = name.rpartition(".")[0]
+        return any(
+            where.match(subfolder) and (named.match(name) or named.match(stem)) for where, named in self._patterns
+        )
 
     def record(self, path: str, result: ControlResult) -> None:
         """Within the verdict's transaction; `reload` follows the commit."""

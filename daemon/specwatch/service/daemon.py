@@ -22,6 +22,7 @@ from specwatch.service.components import Components
 from specwatch.service.dispatcher import Dispatcher
 from specwatch.service.folder_service import FolderService
 from specwatch.service.maintenance import Maintenance
+from specwatch.service.notices import Notices
 from specwatch.service.plan import Plan, check_configuration, make_plan
 from specwatch.system import notify_reloading, notify_systemd, watchdog_seconds
 from specwatch.workers.jobs import StoredModel
@@ -59,6 +60,7 @@ class Daemon:
         self._router = AlertRouter(self._ledger)
         self._health = Health(self._ledger, self._router)
         self._dispatcher = Dispatcher(self._ledger, self._router, self._health, config.limits)
+        self._notices = Notices(self._ledger, self._router)
         self._services: list[FolderService] = []
         self._maintenance = Maintenance(self._ledger, self._router, self._health, lambda: self._services)
         self._components = Components(self._ledger, self._health)
@@ -101,15 +103,15 @@ class Daemon:
     def _apply(self, plan: Plan) -> None:
         config, health = plan.config, self._health
         self._dispatcher.commit()
+        self._router.configure(
+            plan.channels, config.alerts, lambda name, why: health.report(PartKind.RECIPIENT, name, why)
+        )
         for reloader in plan.reloaders.values():
-            reloader.take_into_use()
+            reloader.take_into_use(self._notices)
         register_folders(self._ledger, {folder.name: folder.path for folder in config.folders})
         self._dispatcher.pool.models = [reloader.current for reloader in plan.reloaders.values()]
         self._dispatcher.pool.set_limits(config.limits)
         self._dispatcher.pool.resize(files_wait=False)
-        self._router.configure(
-            plan.channels, config.alerts, lambda name, why: health.report(PartKind.RECIPIENT, name, why)
-        )
         self._router.hand_over_orphans()
         self._maintenance.settings = config.alerts
         self._list_parts(plan)
@@ -125,8 +127,11 @@ class Daemon:
     def _list_parts(self, plan: Plan) -> None:
         config = plan.config
         names = [folder.name for folder in config.folders]
+        within = tuple(f"{name}/" for name in names)
+        subfolders = [part.name for part in self._health.troubles() if part.kind == PartKind.SUBFOLDERS]
+        subfolders = [name for name in subfolders if name.startswith(within)]
         for kind in OF_A_FOLDER:
-            self._health.keep_only(kind, names)
+            self._health.keep_only(kind, subfolders if kind == PartKind.SUBFOLDERS else names)
         self._health.keep_only(PartKind.CONTROL, [folder.name for folder in config.folders if folder.control])
         self._health.keep_only(PartKind.DISK, [f"of {name}" for name in ("the ledger", *names)])
         self._health.keep_only(PartKind.RECIPIENT, [recipient.name for recipient in config.recipients])
@@ -152,7 +157,7 @@ class Daemon:
                 service.reloader, service.alerts = reloader, config.alerts
                 service.watcher.grace_seconds = config.alerts.grace_seconds
             else:
-                parts = self._ledger, self._health, dispatcher.later, dispatcher.decide
+                parts = self._ledger, self._health, self._notices, dispatcher.later, dispatcher.decide
                 service = FolderService(folder, reloader, own, config.alerts, *parts)
             services.append(service)
         for service in earlier.values():

@@ -65,19 +65,20 @@ class Dispatcher:
         news = any(decision.result.entries for decision in batch)
         try:
             with self._ledger.writing(durable=news):
-                numbers = [record_decision(self._ledger, self._router, decision) for decision in batch]
+                for decision in batch:
+                    record_decision(self._ledger, self._router, decision)
         except LedgerError as error:
             for decision in batch:
                 if decision.result.alert and decision.result.control != ControlResult.PASSED:
                     self._router.send_unrecorded(decision.result.alert)
-                decision.done(None)
+                decision.done(False)
             if news:
                 self._health.report(
                     PartKind.LEDGER, "file", f"{error} Alerts still go out, and verdicts follow when it can."
                 )
             return
-        for decision, recorded in zip(batch, numbers, strict=True):
-            decision.done(recorded)
+        for decision in batch:
+            decision.done(True)
         if any(entry.body["alert_id"] for decision in batch for entry in decision.result.entries.values()):
             self._router.wake()
         if news:

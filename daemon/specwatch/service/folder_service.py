@@ -15,6 +15,7 @@ from specwatch.loops import Loop
 from specwatch.service.decisions import Decision
 from specwatch.service.intake import Intake
 from specwatch.service.model_reloader import ModelReloader
+from specwatch.service.notices import Notices
 from specwatch.service.writer import Writer
 from specwatch.watching.selection import Selection
 from specwatch.watching.watcher import Watcher
@@ -33,12 +34,14 @@ class FolderService(Loop):
         alerts: AlertSettings,
         ledger: Ledger,
         health: Health,
+        notices: Notices,
         later: Callable[[Callable[[], None]], None],
         decide: Callable[[Decision], None],
     ) -> None:
         super().__init__(f"checks of {folder.name}")
         self.folder, self.reloader, self.alerts, self._health = folder, reloader, alerts, health
-        self.writer: Writer = Writer(folder, ledger, health, lambda: self.watcher.present)
+        self._notices = notices
+        self.writer: Writer = Writer(folder, ledger, health, notices, lambda: self.watcher.present)
         self.intake = Intake(folder, ledger, self.writer, lambda decision: None if self.stopping else decide(decision))
         self.watcher: Watcher = Watcher(
             folder,
@@ -47,7 +50,7 @@ class FolderService(Loop):
             health,
             alerts.grace_seconds,
             changed=lambda changes: later(lambda: self.intake.notice(changes)),
-            verdict_gone=self.writer.restore,
+            verdict_files=self.writer,
         )
         self._disk_due = 0.0
 
@@ -67,7 +70,7 @@ class FolderService(Loop):
             problem = caution and f"{caution[0].upper()}{caution[1:]}. Verdicts say so until a control passes."
             # A failed control has raised an alert of its own.
             self._health.report(PartKind.CONTROL, name, problem, alert=not controls.has_failed)
-        refusal = self.reloader.check()
+        refusal = self.reloader.check(self._notices)
         if not self.reloader.is_changing:
             self._health.report(PartKind.MODEL, name, refusal)
         if time.monotonic() >= self._disk_due:

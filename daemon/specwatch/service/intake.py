@@ -11,16 +11,18 @@ from specwatch.judging.file_sets import Together
 from specwatch.ledger.files import KnownFile, files_asked_for, known_file, namesakes
 from specwatch.ledger.store import Ledger
 from specwatch.service.controls import Controls
-from specwatch.service.decisions import Decision
+from specwatch.service.decisions import Decision, is_detection_known
 from specwatch.service.pending_files import PendingFile
 from specwatch.service.pending_samples import PendingSample, PendingSamples
 from specwatch.service.work_queue import LARGE_BYTES, Work, WorkQueue
 from specwatch.service.writer import Writer
 from specwatch.system import REPORTS_CLOSING
+from specwatch.verdicts.outcomes import CLEARING
 from specwatch.verdicts.summary import Doubt
-from specwatch.watching.changes import FileChange, Source, only_touched
+from specwatch.watching.changes import FileChange, Source, is_coarse, only_touched
 from specwatch.workers.jobs import Crash, Job, Member, Result, Seen, SettlePolicy, StoredModel
 from specwatch.workers.pool import Task
+from specwatch_drivers.names import storable
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +32,10 @@ _LEDGER_RETRY_SECONDS = 5
 # Later files wait for a control that is settling, but not for one that has stalled.
 _CONTROL_SECONDS = 10
 _MAX_REQUESTS = 1000
+# With more files than this waiting, old ones and further ones give way to those that come afterwards.
+_BACKLOG, _OLD_SECONDS = 50, 600
+# FAT counts time in steps of two seconds.
+_STAMP_STEP = 2.5
 
 
 class Intake:
@@ -47,6 +53,10 @@ class Intake:
         self._files: dict[str, PendingFile] = {}
         self._waiting_controls: set[PendingFile] = set()
         self._second_looks: dict[str, float] = {}
+        self._ahead_of_backlog = 0
+        self._open: set[str] = set()  # events show a writer that has not closed them
+        # Detections that are not on record yet. If their file changes or goes, they are recorded as they were seen.
+        self._unrecorded: dict[str, Result] = {}
 
     @property
     def backlog(self) -> int:
@@ -54,23 +64,33 @@ class Intake:
 
     def notice(self, changes: list[FileChange]) -> None:
         now = time.monotonic()
+        new = sum(change.path not in self._files for change in changes)
         for change in changes:
-            file = self._files.get(change.path) or self._admit(change)
+            if REPORTS_CLOSING and change.source == Source.WRITING:
+                self._open.add(change.path)
+            elif change.source in (Source.CLOSED, Source.EVENT):
+                self._open.discard(change.path)
+            file = self._files.get(change.path) or self._admit(change, new)
             if file is None or (change.source == Source.SCAN and change.signature == file.reported):
                 continue
             if change.signature not in (file.reported, ""):
                 file.reported, file.reported_at = change.signature, now
                 file.size, file.modified = change.size, change.modified
-            if REPORTS_CLOSING and change.source in (Source.WRITING, Source.CLOSED):
-                file.is_open = change.source == Source.WRITING
+                self._writer.check(file.path)
+            if change.source in (Source.WRITING, Source.CLOSED, Source.EVENT):
+                file.was_closed = REPORTS_CLOSING and change.source != Source.WRITING
             if file.busy:
-                file.dirty |= change.source != Source.WRITING or not file.is_open
+                file.dirty = True
             elif change.source == Source.WRITING or (change.source == Source.SCAN and file.content):
-                # Reading a growing file again and again would keep a worker busy for nothing.
-                pause = self.folder.settle_seconds if file.content else _WRITING_SECONDS
-                self.queue.plan(file, now + min(pause, self.folder.settle_seconds))
+                # Further writing does not put it off, or a table that keeps growing would never be read.
+                self.queue.plan_by(file, now + self._pause_while_written(file))
             else:
                 self.queue.plan(file, now)
+
+    def _pause_while_written(self, file: PendingFile) -> float:
+        """Reading a growing file without rest would keep a worker busy for nothing."""
+        settle = self.folder.settle_seconds
+        return max(settle, 10 * file.reading_seconds) if file.content else min(_WRITING_SECONDS, settle)
 
     def look_for_requests(self) -> None:
         now = time.monotonic()
@@ -96,23 +116,34 @@ class Intake:
             model,
             self._control_settings if work.is_control else self._settings,
             control=self.folder.control if work.is_control else None,
-            caution=self.controls.caution(),
+            caution=self.controls.caution() or self._unjudged_control(work),
         )
         large = work.size >= LARGE_BYTES
         if isinstance(work, PendingSample):
             count = self.folder.repeats.count if work.sample.together == Together.REPLICATES else None
             job = replace(job, members=self._samples.members(work), together=work.sample.together, count=count)
-            return Task(job, large, partial(self._set_judged, work, job), partial(self._set_crashed, work))
+            if older := ", ".join(storable(path.rpartition("/")[2]) for path in self._samples.left_out(work)):
+                job = replace(job, warnings=(f"Not counted, as they are left from an earlier measurement: {older}.",))
+            return Task(job, large, partial(self._set_judged, work, job, work.anew), partial(self._set_crashed, work))
         known = known_file(self._ledger, self.folder.name, work.path)
         if known:
-            job = replace(job, members=(Member(work.path, None if known.again else known.sha256, known.verdict_id),))
+            judged = None if known.again or known.is_provisional else known.sha256
+            member = Member(work.path, judged, known.verdict_id, Seen(known.signature, known.sha256))
+            job = replace(job, members=(member,))
         else:
-            others = namesakes(self._ledger, self.folder.name, work.path, work.reported)
-            job = replace(job, members=(Member(work.path),), namesakes=tuple(Member(o.path, o.sha256) for o in others))
-        job = replace(job, doubt=work.doubt, crash=work.crash)
+            job = replace(job, members=(Member(work.path),), namesakes=self._namesakes(work))
+        job = replace(job, doubt=work.doubt, crash=work.crash, held_open=work.held_open and work.path in self._open)
         return Task(job, large, partial(self._judged, work, known), partial(self._crashed, work))
 
-    def _admit(self, change: FileChange) -> PendingFile | None:
+    def _namesakes(self, file: PendingFile) -> tuple[Member, ...]:
+        """A file that a move has made a control, or a sample, does not keep its verdict."""
+        return tuple(
+            Member(other.path, other.sha256)
+            for other in namesakes(self._ledger, self.folder.name, file.path, file.reported)
+            if self.controls.is_control(other.path) == file.is_control and not (other.is_provisional or other.again)
+        )
+
+    def _admit(self, change: FileChange, arriving: int) -> PendingFile | None:
         is_control = self.controls.is_control(change.path)
         sample = self.folder.sample_of(change.path, is_control=is_control)
         if sample:
@@ -124,36 +155,59 @@ class Intake:
                 return None
             self._samples.expect(sample)
         file = PendingFile(path=change.path, sample=sample, is_control=is_control, modified=change.modified)
+        file.is_backlog = self._is_backlog(change, arriving) or (
+            is_control and any(control.is_backlog for control in self._waiting_controls)
+        )
+        self._ahead_of_backlog += not file.is_backlog
         self._files[change.path] = file
         if is_control:
             self._waiting_controls.add(file)
         return file
 
+    def _is_backlog(self, change: FileChange, arriving: int) -> bool:
+        if change.source == Source.REQUEST or self._ahead_of_backlog >= _BACKLOG:
+            return True
+        return arriving > _BACKLOG or (len(self._files) > _BACKLOG and time.time() - change.modified > _OLD_SECONDS)
+
+    def _controls_before(self, work: Work) -> list[PendingFile]:
+        return [control for control in self._waiting_controls if control.modified < work.modified]
+
     def _waits_for_no_control(self, work: Work) -> bool:
-        """A verdict must know how the control before it went."""
+        """A verdict must know how the control before it went, or say that it does not."""
         recent = time.monotonic() - _CONTROL_SECONDS - self.folder.settle_seconds
-        earlier = (control for control in self._waiting_controls if control.modified < work.modified)
+        earlier = (control for control in self._controls_before(work) if work.is_backlog or not control.is_backlog)
         return not any(control.first_taken is None or control.first_taken > recent for control in earlier)
 
+    def _unjudged_control(self, work: Work) -> str | None:
+        overtaken = not work.is_backlog and any(control.is_backlog for control in self._controls_before(work))
+        return "an earlier control sample has not been judged yet" if overtaken else None
+
     def _judged(self, file: PendingFile, known: KnownFile | None, result: Result, seconds: float) -> None:
-        now = time.monotonic()
-        seen = result.seen.get(file.path)
+        now, seen = time.monotonic(), result.seen.get(file.path)
+        file.reading_seconds = seconds
+        lost = self._unrecorded.pop(file.path, None)
+        if lost and (seen is None or seen.sha256 != lost.seen[file.path].sha256):
+            if lost.entries[file.path].body["replaces"] == (known and known.verdict_id):
+                file.dirty = True
+                return self._conclude(file, lost)
         if seen is None:
+            self._open.discard(file.path)
             return self._conclude(file, result, gone=[file.path] if known else [])
-        if seen.sha256 is None and known and known.verdict_id:
-            # A lock or a change of rights is no new content.
-            signature = seen.signature or file.reported or known.signature
-            if known.sha256 is None or only_touched(known.signature, signature):
-                return self._conclude(file, Result({file.path: Seen(known.signature, known.sha256)}))
+        if known and known.verdict_id and _is_nothing_new(file, known, seen, result):
+            return self._conclude(file, Result({file.path: Seen(known.signature, known.sha256)}))
         if file.crash and file.crash.sha256 != seen.sha256:
             file.crash, file.crashes = None, 0
         file.observe(seen, now - seconds)
-        settles_at = file.settles_at(result, self.folder)
-        if result.settle_policy != SettlePolicy.NONE and (now - seconds < settles_at or file.dirty):
-            # A share tells nothing when the writer goes on, so look again meanwhile.
-            pause = max(self.folder.settle_seconds, 10 * seconds, (now - file.same_since) / 4)
-            return self._release(file, min(settles_at, now + pause))
-        if file.sample and result.entries and seen.sha256 and not (file.crash or file.doubt):
+        if result.is_open is not None:
+            (self._open.add if result.is_open else self._open.discard)(file.path)
+        is_new_detection = result.outcome == "detected" and not is_detection_known(self._ledger, result, known)
+        if is_new_detection and not file.is_control:
+            self._unrecorded[file.path] = result
+        elif (again_at := self._next_look(file, known, result, now - seconds)) is not None:
+            return self._release(file, again_at)
+        is_superseded = known is not None and known.is_superseded and known.sha256 == seen.sha256
+        is_alone = file.crash or file.doubt or result.provisional or is_superseded
+        if file.sample and result.entries and seen.sha256 and not is_alone:
             others = self._samples.others(file)
             if others >= MAX_FILES_OF_A_SAMPLE:
                 file.doubt = Doubt(
@@ -161,32 +215,55 @@ class Intake:
                 )
                 return self._release(file, now)
             if others or file.sample.together == Together.REPLICATES:
-                self._samples.join(file, seen, result.outcome)
+                self._samples.join(file, known, seen, result)
                 return self._release(file, None)
         return self._conclude(file, result)
 
+    def _next_look(self, file: PendingFile, known: KnownFile | None, result: Result, read_at: float) -> float | None:
+        """When to read the file again, or None if the result stands."""
+        if result.settle_policy == SettlePolicy.NONE:
+            return None
+        now = time.monotonic()
+        is_open = file.path in self._open or (False if file.was_closed else result.is_open)
+        settles_at = file.settles_at(result, self.folder, is_open=is_open)
+        if is_open and known and known.is_provisional and known.sha256 == file.content:
+            settles_at = 0
+        if read_at < settles_at or file.dirty:
+            # A share tells nothing when the writer goes on, so look again meanwhile.
+            return min(settles_at, now + max(self._pause_while_written(file), (now - file.same_since) / 4))
+        if is_open and result.outcome in CLEARING:
+            file.held_open = True
+            return now
+        return None
+
     def _conclude(self, file: PendingFile, result: Result, gone: list[str] | None = None) -> None:
-        def done(numbers: dict[str, int] | None) -> None:
-            if numbers is None:
+        def done(recorded: bool) -> None:
+            if not recorded:
+                if result.outcome == "detected":
+                    self._unrecorded[file.path] = result
                 return self._release(file, time.monotonic() + _LEDGER_RETRY_SECONDS)
             if result.no_sample:
                 log.info("Skipped %s in %s: %s.", file.path, self.folder.name, result.no_sample.rstrip("."))
-            elif result.seen and not result.entries:
-                self._writer.restore(file.path)
-            self._publish(result, numbers)
+            if result.seen and not result.entries:
+                self._writer.check(file.path)
+            self._publish(result)
             return self._release(file, None)
 
         self._decide(Decision(self.folder.name, result, file.sample, self.controls, done, gone or []))
 
     def _release(self, file: PendingFile, again_at: float | None) -> None:
         file.busy = False
-        if file.dirty or again_at is not None:
-            self.queue.plan(file, 0 if file.dirty or again_at is None else again_at)
-            return
-        del self._files[file.path]
-        self._waiting_controls.discard(file)
-        if file.sample:
-            self._samples.stop_expecting(file.sample)
+        if file.dirty:
+            pause = self._pause_while_written(file) if file.path in self._open else 0
+            self.queue.plan(file, time.monotonic() + pause)
+        elif again_at is not None:
+            self.queue.plan(file, again_at)
+        else:
+            del self._files[file.path]
+            self._ahead_of_backlog -= not file.is_backlog
+            self._waiting_controls.discard(file)
+            if file.sample:
+                self._samples.stop_expecting(file.sample)
 
     def _crashed(self, file: PendingFile, crash: Crash, certain: bool) -> None:
         log.warning("A worker ended while it had %s in %s: %s.", file.path, self.folder.name, crash.cause)
@@ -196,7 +273,7 @@ class Intake:
             file.crash = crash
         self._release(file, time.monotonic() + (self.folder.stall_seconds if file.crashes > 3 else 0))
 
-    def _set_judged(self, pending: PendingSample, job: Job, result: Result, seconds: float) -> None:
+    def _set_judged(self, pending: PendingSample, job: Job, anew: bool, result: Result, seconds: float) -> None:
         gone = {member.path: member.sha256 for member in job.members if member.path not in result.seen}
         # These go back to settle alone.
         changed = {
@@ -204,25 +281,26 @@ class Intake:
             for member in job.members
             if (seen := result.seen.get(member.path)) and seen.sha256 not in (member.sha256, None)
         }
-        self.notice([FileChange(path, Source.EVENT, modified=pending.modified) for path in changed])
+        self._look_again([*changed, *(path for path in gone if path in self._unrecorded)], pending)
         now = time.monotonic()
-        stands_at = self._samples.stands_at(pending, job.members, result) if result.entries else None
+        stands_at = self._samples.stands_at(pending, result) if result.entries else None
         if not result.entries:
             self._dissolve(pending, None)
         elif stands_at is None or stands_at > now - seconds:
             self._samples.release(pending, gone | changed, stands_at)
-        elif self._is_overtaken(job):
+        elif self._is_overtaken(job) or anew != pending.anew:
             self._samples.release(pending, gone | changed, now)
         else:
 
-            def done(numbers: dict[str, int] | None) -> None:
-                if numbers is None:
+            def done(recorded: bool) -> None:
+                if not recorded:
                     return self._samples.release(pending, {}, time.monotonic() + _LEDGER_RETRY_SECONDS)
-                self._publish(result, numbers)
+                pending.anew &= not anew
+                self._publish(result)
                 # One that could not be read is found by the next scan.
                 return self._samples.release(pending, {member.path: member.sha256 for member in job.members}, None)
 
-            self._decide(Decision(self.folder.name, result, pending.sample, self.controls, done, list(gone)))
+            self._decide(Decision(self.folder.name, result, pending.sample, self.controls, done, list(gone), anew))
 
     def _is_overtaken(self, job: Job) -> bool:
         """Whether a member has had a verdict of its own since the job began."""
@@ -240,16 +318,31 @@ class Intake:
         """Send its files back to be judged one by one."""
         arrived = {path: seen.sha256 for path, seen in pending.arrived.items()}
         self._samples.release(pending, arrived, None)
-        self.notice([FileChange(path, Source.EVENT, modified=pending.modified) for path in arrived])
+        self._look_again(list(arrived), pending)
         for path in arrived:
             self._files[path].doubt = doubt
 
-    def _publish(self, result: Result, numbers: dict[str, int]) -> None:
+    def _look_again(self, paths: list[str], pending: PendingSample) -> None:
+        self.notice([FileChange(path, Source.SET, modified=pending.modified) for path in paths])
+
+    def _publish(self, result: Result) -> None:
         for path, entry in result.entries.items():
-            self._writer.write(path, numbers[path], entry)
+            seen = result.seen[path]
+            if path in self._unrecorded and self._unrecorded[path].seen[path].sha256 == seen.sha256:
+                del self._unrecorded[path]
+            self._writer.write(path, entry)
             log.info("%s in %s: %s", path, self.folder.name, entry.body["outcome"])
             if entry.body["outcome"] == "unreadable":
                 # A share can give wrong bytes for a while, and the right ones later under the same time stamp.
                 self._second_looks[path] = time.monotonic() + 3 * self.folder.stall_seconds
+            elif is_coarse(seen.signature):
+                self._second_looks[path] = time.monotonic() + _STAMP_STEP
         if result.control:
             self.controls.reload()
+
+
+def _is_nothing_new(file: PendingFile, known: KnownFile, seen: Seen, result: Result) -> bool:
+    if seen.sha256 is None:
+        # A lock or a change of rights is no new content.
+        return known.sha256 is None or only_touched(known.signature, seen.signature or file.reported or known.signature)
+    return result.provisional and known.is_provisional and known.sha256 == seen.sha256

@@ -1,13 +1,19 @@
-"""A folder's model. A replaced file takes effect if it is sound and fits the folder; otherwise the old one stays."""
+"""A folder's model. A replaced file takes effect if it is sound, fits, and is approved or screens for no less."""
 
 import logging
 import time
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
 from specwatch.config.folder import FolderConfig
 from specwatch.judging.model_kinds import KIND_RULES
 from specwatch.judging.settings_check import check_settings
-from specwatch.ledger.models import current_models, keep_model, model_copy
-from specwatch.ledger.store import Ledger
+from specwatch.ledger.files import recorded_name
+from specwatch.ledger.model_facts import model_facts
+from specwatch.ledger.models import Approval, ModelRow, approval_for, current_models, keep_model, model_copy
+from specwatch.ledger.store import Ledger, LedgerError
+from specwatch.service.notices import Notices
 from specwatch.watching.changes import signature_of
 from specwatch.workers.jobs import StoredModel
 from specwatch_drivers.errors import SpecwatchError
@@ -30,7 +36,7 @@ def read_model(folder: FolderConfig) -> tuple[Model, bytes]:
     except OSError as error:
         raise SpecwatchError(f"the model {folder.model} cannot be opened: {error.strerror}") from error
     model = parse_model(data, storable(folder.model.name))
-    check_settings(model, folder.judging())
+    check_settings(model, folder.judging(), read_files=False)
     _check_control(model, folder)
     return model, data
 
@@ -48,59 +54,127 @@ def _check_control(model: Model, folder: FolderConfig) -> None:
         raise SpecwatchError(f"control: limits need a quantitative model, and {model.name} is none")
 
 
+def weakening(ledger: Ledger, last: ModelRow | None, model: Model) -> str | None:
+    """How a model screens for less than the one in use, if it does."""
+    if last is None or last.sha256 == model.sha256:
+        return None
+    try:
+        before = model_facts(ledger, last.sha256)
+    except LedgerError:
+        return f"{model.name} may ban less than the model before it, whose copy in the state folder is lost"
+    if dropped := [name for name in before.banned if not find_class(name, model.banned)]:
+        return f"{model.name} does not ban {', '.join(dropped)}, as the model before it did"
+    if before.banned and model.simulated and not before.simulated:
+        return f"{model.name} was trained on simulated spectra, and the model before it on real ones"
+    return None
+
+
+class UnapprovedModelError(SpecwatchError):
+    """The model screens for less than the one in use."""
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    model: Model
+    data: bytes
+    name: str
+    source: Path
+    notice: str | None = None  # for the recipients, as it comes into use
+
+
 class ModelReloader:
     def __init__(self, folder: FolderConfig, ledger: Ledger, *, starting: bool) -> None:
         self._folder, self._ledger = folder, ledger
         self._signature = self._look()
         self._tried = self._changed = time.monotonic()
         self._refusal: str | None = None
-        self._data: bytes | None = None
+        self._approval: Approval | None = None
         try:
-            model, self._data = read_model(folder)
+            self._first: _Candidate | None = self._read()
         except SpecwatchError as error:
-            # A bad file that was refused before a restart must not stop the daemon after it.
-            last = current_models(ledger).get(folder.name)
-            if not starting or last is None or last.source != storable(str(folder.model)):
-                raise
-            try:
-                model, _ = read_model(folder.model_copy(update={"model": model_copy(ledger, last.sha256)}))
-            except SpecwatchError:
-                raise error from None
-            self._refusal = str(error)
-        self.current = StoredModel(model_copy(ledger, model.sha256), storable(folder.model.name))
-        self.gravest_outcome = KIND_RULES[model.kind].alarm
+            self._first, self._refusal = self._fall_back(error, starting=starting), str(error)
+        self._use(self._first)
 
-    def take_into_use(self) -> None:
-        if self._data is not None:
-            keep_model(self._ledger, self._folder.name, self.current.name, self._folder.model, self._data)
-            self._data = None
+    def take_into_use(self, notices: Notices) -> None:
+        if self._first:
+            self._keep(self._first, notices)
+            self._first = None
 
-    def check(self) -> str | None:
+    def check(self, notices: Notices) -> str | None:
         """Take up a replaced file. Gives what is wrong with it, once it is no longer being copied."""
         now, signature = time.monotonic(), self._look()
         if signature != self._signature:
             self._signature, self._changed = signature, now
-            self._try()
-        elif (self._refusal and now - self._tried > _RETRY_SECONDS) or not self.current.path.is_file():
-            self._try()
+            self._try(notices)
+        elif not self.current.path.is_file() or (
+            self._refusal and (now - self._tried > _RETRY_SECONDS or self._approval != self._last_and_approval()[1])
+        ):
+            self._try(notices)
         return self._refusal and f"The model is refused, and the one before it stays in use: {self._refusal}"
 
     @property
     def is_changing(self) -> bool:
         return self._refusal is not None and time.monotonic() - self._changed < self._folder.settle_seconds
 
-    def _try(self) -> None:
-        self._tried = time.monotonic()
+    def _last_and_approval(self) -> tuple[ModelRow | None, Approval | None]:
+        name = recorded_name(self._ledger, self._folder.name, self._folder.path)
+        models, source = current_models(self._ledger), storable(str(self._folder.model))
+        # A folder whose name and path have both changed is still known by its model's file.
+        sharing = (row for row in models.values() if row.source == source)
+        last = models.get(name) or max(sharing, key=lambda row: row.seq, default=None)
+        return last, approval_for(self._ledger, name)
+
+    def _read(self) -> _Candidate:
+        folder = self._folder
+        last, self._approval = self._last_and_approval()
+        model, data = read_model(folder)
+        notice = weakening(self._ledger, last, model)
+        if notice:
+            if self._approval is None or self._approval.sha256 != model.sha256:
+                command = f'specwatch approve "{folder.model}" --folder "{folder.name}"'
+                raise UnapprovedModelError(f"{notice}. If that is meant, say so with: {command}")
+            notice += f".\nApproved by {self._approval.who}. {self._approval.comment}"
+        return _Candidate(model, data, model.name, folder.model, notice)
+
+    def _fall_back(self, error: SpecwatchError, *, starting: bool) -> _Candidate:
+        """A file that was refused before a restart must not stop the screening after it."""
+        last = self._last_and_approval()[0]
+        if last is None:
+            raise error
+        same_file = last.source == storable(str(self._folder.model))
+        if not (isinstance(error, UnapprovedModelError) or (starting and same_file)):
+            raise error
         try:
-            model, data = read_model(self._folder)
-            keep_model(self._ledger, self._folder.name, model.name, self._folder.model, data)
+            model, data = read_model(self._folder.model_copy(update={"model": model_copy(self._ledger, last.sha256)}))
+        except SpecwatchError:
+            raise error from None
+        return _Candidate(model, data, last.name, Path(last.source))
+
+    def _try(self, notices: Notices) -> None:
+        self._tried, before = time.monotonic(), self.current
+        try:
+            candidate = self._read()
+            self._keep(candidate, notices)
         except (SpecwatchError, OSError) as error:
             self._refusal = str(error)
             return
-        stored = StoredModel(model_copy(self._ledger, model.sha256), model.name)
-        if stored != self.current:
-            log.info("The folder %s now uses the new %s (%s).", self._folder.name, model.name, model.sha256[:12])
-        self.current, self._refusal = stored, None
+        self._use(candidate)
+        self._refusal = None
+        if self.current != before:
+            sha256 = candidate.model.sha256
+            log.info("The folder %s now uses the new %s (%s).", self._folder.name, candidate.name, sha256[:12])
+
+    def _keep(self, candidate: _Candidate, notices: Notices) -> None:
+        name = self._folder.name
+        keep = partial(keep_model, self._ledger, name, candidate.name, candidate.source, candidate.data)
+        if candidate.notice:
+            notices.send(f"The folder {name} now screens for less", candidate.notice.strip(), record_with=keep)
+        else:
+            keep()
+
+    def _use(self, candidate: _Candidate) -> None:
+        self.current = StoredModel(model_copy(self._ledger, candidate.model.sha256), candidate.name)
+        self.gravest_outcome = KIND_RULES[candidate.model.kind].alarm
 
     def _look(self) -> str:
         try:

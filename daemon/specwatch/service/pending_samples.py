@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 
 from specwatch.config.folder import FolderConfig
 from specwatch.judging.file_sets import SampleKey, Together
-from specwatch.ledger.files import files_of_sample, known_file
+from specwatch.ledger.files import KnownFile, files_of_sample, known_file
 from specwatch.ledger.store import Ledger
 from specwatch.service.pending_files import PendingFile
 from specwatch.service.work_queue import Work, WorkQueue
+from specwatch.verdicts.outcomes import UNSETTLED
 from specwatch.workers.jobs import Member, Result, Seen, SettlePolicy
 
 
@@ -20,6 +21,8 @@ class PendingSample(Work):
     # The settled files that lack the set's verdict, latest last. After a restart, the scan finds them again.
     arrived: dict[str, Seen] = field(default_factory=dict)
     last_arrival: float = 0
+    # A new measurement has overwritten one of its files, so those that have not arrived are of an earlier one.
+    anew: bool = False
 
 
 class PendingSamples:
@@ -51,12 +54,19 @@ class PendingSamples:
         settled = (paths | set(pending.arrived if pending else ())) - {file.path}
         return len(settled) or min(self._unsettled[file.sample] - 1, 1)
 
-    def join(self, file: PendingFile, seen: Seen, outcome: str | None) -> None:
+    def join(self, file: PendingFile, known: KnownFile | None, seen: Seen, result: Result) -> None:
         assert file.sample is not None
+        outcome = result.outcome
         pending = self.pending.get(file.sample)
         if pending is None:
             pending = PendingSample(sample=file.sample, is_control=file.is_control, modified=file.modified)
+            pending.is_backlog = file.is_backlog
             self.pending[file.sample] = pending
+        pending.is_backlog &= file.is_backlog
+        if known and known.verdict_id and known.sample and not known.is_superseded and known.sha256 != seen.sha256:
+            # Otherwise it mends a set that was in doubt, or spoils one that was not.
+            is_settled = known.outcome not in UNSETTLED and outcome != "unreadable"
+            pending.anew |= not result.appended and (is_settled or outcome == "detected")
         pending.arrived.pop(file.path, None)
         pending.arrived[file.path] = seen
         pending.size += file.size
@@ -72,11 +82,20 @@ class PendingSamples:
         for path, seen in reversed(pending.arrived.items()):
             known = known_file(self._ledger, self._folder.name, path)
             members[path] = Member(path, seen.sha256, known.verdict_id if known else None)
-        for known in files_of_sample(self._ledger, self._folder.name, str(pending.sample)):
+        for known in () if pending.anew else self._judged_files(pending):
             members.setdefault(known.path, Member(known.path, known.sha256, known.verdict_id))
         return tuple(members.values())
 
-    def stands_at(self, pending: PendingSample, members: tuple[Member, ...], result: Result) -> float | None:
+    def left_out(self, pending: PendingSample) -> list[str]:
+        """The files of the earlier measurement that have not been overwritten."""
+        return [
+            known.path for known in self._judged_files(pending) if pending.anew and known.path not in pending.arrived
+        ]
+
+    def _judged_files(self, pending: PendingSample) -> list[KnownFile]:
+        return files_of_sample(self._ledger, self._folder.name, str(pending.sample))
+
+    def stands_at(self, pending: PendingSample, result: Result) -> float | None:
         """From when on the set's verdict stands, or None while one of its files has not settled."""
         if result.outcome == "detected" and not pending.is_control:
             return 0
@@ -86,7 +105,8 @@ class PendingSamples:
         repeats = self._folder.repeats
         if pending.sample.together == Together.REPLICATES:
             # Once a set has a verdict, that is kept up to date without another wait.
-            judged_before = any(member.replaces for member in members if member.path in result.seen)
+            judged = () if pending.anew else self._judged_files(pending)
+            judged_before = any(known.path in result.seen for known in judged)
             if repeats.count is None:
                 times.append(pending.last_arrival + self._folder.settle_seconds)
             elif len(result.seen) < repeats.count and not judged_before:

@@ -9,6 +9,7 @@ from specwatch.alerts.heartbeat import heartbeat_address
 from specwatch.config.configuration import Configuration
 from specwatch.config.folder import FolderConfig
 from specwatch.config.loading import ConfigError
+from specwatch.judging.units import read_dark_and_reference
 from specwatch.ledger.files import folder_paths
 from specwatch.ledger.store import Ledger
 from specwatch.service.components import check_components
@@ -33,6 +34,9 @@ def make_plan(config: Configuration, ledger: Ledger, *, starting: bool) -> Plan:
             # A folder that has been there is lost, and may return. One that never was is a typing mistake.
             if folder.path not in watched_before:
                 _require_folder(folder)
+            # Likewise, a dark or reference that is away must not keep the daemon from starting again.
+            if folder.path not in watched_before or not starting:
+                read_dark_and_reference(folder)
             reloaders[folder.name] = ModelReloader(folder, ledger, starting=starting)
     return Plan(config, reloaders, [Channel(one) for one in config.recipients], heartbeat_address(config.alerts))
 
@@ -44,6 +48,7 @@ def check_configuration(config: Configuration) -> None:
         with _about(folder):
             _require_folder(folder)
             read_model(folder)
+            read_dark_and_reference(folder)
     for recipient in config.recipients:
         Channel(recipient)
     heartbeat_address(config.alerts)

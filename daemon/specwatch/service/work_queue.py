@@ -3,6 +3,7 @@
 import heapq
 import itertools
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -14,6 +15,7 @@ LARGE_BYTES = 8_000_000
 class Work:
     size: int = 0
     modified: float = 0  # the oldest file goes first
+    is_backlog: bool = False  # it gives way to all other work
     began: float = field(default_factory=time.monotonic)
     first_taken: float | None = None
     busy: bool = False  # with a worker, or on its way into the ledger
@@ -27,7 +29,8 @@ class WorkQueue:
     def __init__(self) -> None:
         self._tickets = itertools.count()
         self._waiting: list[tuple[float, int, Work]] = []
-        self._ready: dict[bool, list[tuple[float, int, Work]]] = {False: [], True: []}
+        # By whether it is backlog, and whether it is large.
+        self._ready: dict[tuple[bool, bool], list[tuple[float, int, Work]]] = defaultdict(list)
 
     def plan(self, work: Work, due: float) -> None:
         work.due, work.ticket = due, next(self._tickets)
@@ -53,12 +56,12 @@ class WorkQueue:
         now = time.monotonic()
         while _first(self._waiting) and self._waiting[0][0] <= now:
             _, ticket, work = heapq.heappop(self._waiting)
-            heapq.heappush(self._ready[work.size >= LARGE_BYTES], (work.modified, ticket, work))
+            heapq.heappush(self._ready[work.is_backlog, work.size >= LARGE_BYTES], (work.modified, ticket, work))
 
     def take(self, *, large_too: bool, may_start: Callable[[Work], bool]) -> Work | None:
         self.advance()
-        heaps = [heap for large, heap in self._ready.items() if (large_too or not large) and _first(heap)]
-        for heap in sorted(heaps, key=lambda heap: heap[0][:2]):
+        heaps = [heap for (_, large), heap in self._ready.items() if (large_too or not large) and _first(heap)]
+        for heap in sorted(heaps, key=lambda heap: (heap[0][2].is_backlog, *heap[0][:2])):
             if may_start(heap[0][2]):
                 work = heapq.heappop(heap)[2]
                 self.drop(work)

@@ -1,26 +1,36 @@
-"""Writing verdict files beside the exports, from the ledger, now or as soon as the folder allows."""
+"""Keeping what lies beside each export true: the ledger's verdict on its present bytes, or nothing."""
 
 import hashlib
+import json
 import logging
 import os
-import random
+import stat
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from specwatch.alerts.health import Health
 from specwatch.config.folder import FolderConfig
+from specwatch.judging.export import hash_of
 from specwatch.ledger import files
 from specwatch.ledger.entries import Entry
 from specwatch.ledger.status import PartKind
 from specwatch.ledger.store import Ledger, LedgerError
-from specwatch.ledger.verdicts import note_restored_page, stored_json, stored_verdict
+from specwatch.ledger.verdicts import (
+    note_foreign_verdict_file,
+    note_restored_page,
+    stored_json,
+    stored_verdict,
+    verdict_file_hashes,
+)
 from specwatch.loops import Loop
+from specwatch.service.notices import Notices
 from specwatch.verdicts.files import verdict_paths
+from specwatch.verdicts.outcomes import OUTCOMES
 from specwatch.verdicts.pages.verdict_page import render_verdict
-from specwatch.watching.changes import is_inside
+from specwatch.watching.changes import is_inside, only_touched, signature_of, size_of, verdict_files_stamp
 from specwatch_drivers.atomic import write_atomically
 
 log = logging.getLogger(__name__)
@@ -28,128 +38,197 @@ log = logging.getLogger(__name__)
 # Beyond this many, pages are not held in memory but rendered again.
 _MAX_HELD = 300
 _RETRY_SECONDS = 5
-_AT_ONCE, _LATE_AT_ONCE = 50, 10
-# How many of the latest records a power cut may have caught with their files still unsaved.
-_AT_RISK = 5000
+_AT_ONCE, _ROUTINE_AT_ONCE = 50, 10
+# The same foreign file coming back this often is another daemon's. Answering at once would be an endless duel.
+_DUEL = 3
+_MAX_FOREIGN, _MAX_FOREIGN_BYTES = 10_000, 1 << 24
 
 
 class Writer(Loop):
-    def __init__(self, folder: FolderConfig, ledger: Ledger, health: Health, is_present: Callable[[], bool]) -> None:
+    def __init__(
+        self, folder: FolderConfig, ledger: Ledger, health: Health, notices: Notices, is_present: Callable[[], bool]
+    ) -> None:
         super().__init__(f"writer of {folder.name}")
-        self._folder, self._ledger, self._health, self._is_present = folder, ledger, health, is_present
-        self._fresh: deque[tuple[str, int, Entry | None]] = deque()
-        self._missed: deque[tuple[float, str]] = deque()
-        self._late: deque[str] = deque()
-        self._retry_due: float | None = 0
-        self._problem: str | None = None
-        self._swept = False
+        self._folder, self._ledger, self._health = folder, ledger, health
+        self._notices, self._is_present = notices, is_present
+        self._urgent: deque[tuple[str, Entry | None]] = deque()
+        self._routine: deque[tuple[float, str]] = deque()
+        self._failed: dict[str, tuple[float, str | None]] = {}  # when to try again, and the trouble; in that order
+        self._foreign: Counter[tuple[str, str]] = Counter()
+        self._resumed = False
 
-    def write(self, path: str, seq: int, entry: Entry) -> None:
-        self._fresh.append((path, seq, entry if len(self._fresh) < _MAX_HELD else None))
+    def write(self, path: str, entry: Entry) -> None:
+        self._urgent.append((path, entry if len(self._urgent) < _MAX_HELD else None))
         self.wake()
 
-    def restore(self, path: str) -> None:
+    def check(self, path: str) -> None:
+        """For an export that has changed, or whose verdict files have."""
+        self._urgent.append((path, None))
+        self.wake()
+
+    def check_soon(self, path: str) -> None:
         """Not at once: whoever removed the verdict may be about to move the export too."""
-        self._missed.append((time.monotonic() + self._folder.settle_seconds, path))
+        self._routine.append((time.monotonic() + self._folder.settle_seconds, path))
         self.wake()
 
     def turn(self) -> float:
-        if not self._swept:
-            self._find_empty_files()
-            self._swept = True
+        if not self._resumed:
+            self._routine.extendleft((0, path) for path in files.unwritten_files(self._ledger, self._folder.name))
+            self._resumed = True
         now = time.monotonic()
-        written = [self._attempt(*self._fresh.popleft()) for _ in range(min(len(self._fresh), _AT_ONCE))]
-        if self._retry_due is not None and now >= self._retry_due and self._is_present() and not self._late:
-            self._retry_due = None
-            unwritten = files.unwritten_files(self._ledger, self._folder.name)
-            # In a new order each time, so that a few hopeless ones do not block the rest.
-            self._late.extend(random.sample(unwritten, len(unwritten)))
-        if not self._fresh:
-            late = [self._attempt(self._late.popleft()) for _ in range(min(len(self._late), _LATE_AT_ONCE))]
-            if self._retry_due is not None and not any(late):
-                self._late.clear()
-            written += late
-            while self._missed and self._missed[0][0] <= now and not (self._fresh or self.stopping):
-                self._restore(self._missed.popleft()[1])
-        self._mark([done for done in written if done])
-        caught_up = not self._late and self._retry_due is None
-        if caught_up:
-            self._problem = None
-        if caught_up or self._problem:
-            self._health.report(PartKind.VERDICT_FILES, self._folder.name, self._problem)
-        if self._fresh or self._late:
+        work = [self._urgent.popleft() for _ in range(min(len(self._urgent), _AT_ONCE))]
+        while self._routine and self._routine[0][0] <= now and len(work) < _ROUTINE_AT_ONCE:
+            work.append((self._routine.popleft()[1], None))
+        for path, (due, _) in self._failed.items():
+            if due > now or len(work) >= _ROUTINE_AT_ONCE or not self._is_present():
+                break
+            work.append((path, None))
+        self._attend(work)
+        trouble = next((trouble for _, trouble in self._failed.values() if trouble), None)
+        if trouble or not (work or self._failed):
+            self._health.report(PartKind.VERDICT_FILES, self._folder.name, trouble)
+        if work:
             return 0
-        return max(self._missed[0][0] - now, 0) if self._missed else 1 if self._retry_due is not None else 60
+        return min(self._routine[0][0] - now if self._routine else 60, 1 if self._failed else 60)
 
     def finish(self) -> None:
-        self._mark([done for fresh in self._fresh if (done := self._attempt(*fresh))])
+        self._attend(list(self._urgent))
 
-    def _attempt(self, path: str, seq: int | None = None, entry: Entry | None = None) -> tuple[str, int] | None:
-        export = self._folder.path / path
-        try:
-            known = files.known_file(self._ledger, self._folder.name, path)
-            if known is None or known.verdict_seq is None or seq not in (None, known.verdict_seq):
-                return None
-            # A verdict whose export has been taken away stays in the ledger, and is written if the export returns.
-            # Only an older verdict that is still there must give way.
-            json_path, page_path = verdict_paths(export)
-            if any(map(os.path.isfile, (export, json_path, page_path))) and is_inside(self._folder.path, path):
-                # The JSON comes last, so that whoever waits for it finds the page too.
-                _write(page_path, entry.page if entry else self._page(known.verdict_seq))
-                _write(json_path, entry.json if entry else stored_json(self._ledger, known.verdict_seq))
-            elif not self._is_present():
-                raise FileNotFoundError
-        except (OSError, LedgerError) as error:
-            self._retry_due = time.monotonic() + _RETRY_SECONDS
-            if not (self._problem or isinstance(error, FileNotFoundError)):
+    def _attend(self, work: list[tuple[str, Entry | None]]) -> None:
+        marks = []
+        for path, entry in work:
+            try:
+                if mark := self._reconcile(path, entry):
+                    marks.append((path, *mark))
+                self._failed.pop(path, None)
+            except (OSError, LedgerError) as error:
                 cause = error.strerror if isinstance(error, OSError) else str(error).rstrip(".")
-                self._problem = f"The verdict on {path} is in the ledger, but cannot be written beside it yet: {cause}."
-            return None
-        return path, known.verdict_seq
+                trouble = f"The verdict files of {path} cannot be brought up to date yet: {cause}."
+                self._failed.pop(path, None)
+                lost = isinstance(error, FileNotFoundError)
+                self._failed[path] = time.monotonic() + _RETRY_SECONDS, None if lost else trouble
+        if marks:
+            # If this is lost, the files are only checked again.
+            with suppress(LedgerError), self._ledger.writing(durable=False):
+                for path, seq, stamp in marks:
+                    files.mark_written(self._ledger, self._folder.name, path, seq, stamp)
 
-    def _mark(self, written: list[tuple[str, int]]) -> None:
-        if not written:
-            return
-        # If this is lost, the files are only written again at the next start.
-        with suppress(LedgerError), self._ledger.writing(durable=False):
-            for path, seq in written:
-                files.mark_written(self._ledger, self._folder.name, path, seq)
+    def _reconcile(self, path: str, entry: Entry | None) -> tuple[int, int] | None:
+        """Gives the verdict's number and its files' stamp, if the ledger should now note them."""
+        export = self._folder.path / path
+        known = files.known_file(self._ledger, self._folder.name, path)
+        seq = known.verdict_seq if known else None
+        # Taken first, so that a change during the check shows as a change afterwards.
+        stamp = verdict_files_stamp(export)
+        if not (stamp or seq):
+            return None
+        status = _status_of(export) if is_inside(self._folder.path, path) else None
+        if status is None:
+            if not self._is_present():
+                raise FileNotFoundError
+            if known is None or seq is None or known.written:
+                return None
+            # The verdict is written if its export returns. Only an older one that is still there must give way.
+            if not (stamp and is_inside(self._folder.path, path)):
+                return seq, files.UNCHECKED
+        elif known is None or seq is None or not _is_judged_content(export, status, known):
+            _withdraw(export)
+            return None
+
+        wrong = self._wrong_files(export, seq, known) if stamp else list(verdict_paths(export))
+        if not wrong:
+            return (seq, stamp) if stamp != known.written else None
+        self._replace(export, wrong, seq, entry if entry and entry.body["id"] == known.verdict_id else None)
+        if known.written:
+            log.info("Restored the verdict of %s in %s.", path, self._folder.name)
+        return seq, files.UNCHECKED
+
+    def _wrong_files(self, export: Path, seq: int, known: files.KnownFile) -> list[Path]:
+        wrong = []
+        for beside, right in zip(verdict_paths(export), verdict_file_hashes(self._ledger, seq), strict=True):
+            status = _status_of(beside)
+            # A power cut can leave our own files empty.
+            found = hash_of(beside) if status and status.st_size else None
+            if found not in right:
+                wrong.append(beside)
+                if found and known.written:
+                    self._note_foreign(known, beside, found)
+        return wrong
+
+    def _note_foreign(self, known: files.KnownFile, beside: Path, sha256: str) -> None:
+        if len(self._foreign) > _MAX_FOREIGN:
+            self._foreign.clear()
+        self._foreign[known.path, sha256] += 1
+        name = self._folder.name
+        if (times := self._foreign[known.path, sha256]) == 1:
+            log.warning("%s in %s was not the ledger's, and is replaced.", beside.name, name)
+            with suppress(LedgerError):
+                note_foreign_verdict_file(self._ledger, name, known.path, sha256)
+            # Copying a folder of exports with their verdicts is no cause for alarm.
+            if (claimed := _claimed_outcome(beside)) not in (None, known.outcome):
+                self._notices.send(
+                    f"A wrong verdict file lay beside {known.path}",
+                    f"In the folder {name}, {beside.name} said {claimed}. The ledger's verdict is {known.outcome}, and "
+                    "is being put back.\nCheck that nobody has acted on the wrong one.",
+                )
+        elif times >= _DUEL and self._failed.get(known.path, (float("inf"),))[0] > time.monotonic():
+            raise OSError(0, "another program, such as a second specwatch, keeps replacing them")
+
+    def _replace(self, export: Path, wrong: list[Path], seq: int, entry: Entry | None) -> None:
+        json_path, failure = verdict_paths(export)[0], None
+        # The JSON comes last, so that whoever waits for it finds the page too.
+        for beside in reversed(wrong):
+            try:
+                if beside == json_path:
+                    data = entry.json if entry else stored_json(self._ledger, seq)
+                else:
+                    data = entry.page if entry else self._page(seq)
+                write_atomically(beside, data, durable=False)
+            except (OSError, LedgerError) as error:
+                failure = error
+                # This works even on a full disk.
+                with suppress(OSError):
+                    beside.unlink()
+        if failure:
+            raise failure
 
     def _page(self, seq: int) -> bytes:
         page = render_verdict(*stored_verdict(self._ledger, seq)).encode()
         note_restored_page(self._ledger, seq, hashlib.sha256(page).hexdigest())
         return page
 
-    def _restore(self, path: str) -> None:
-        """Write what is missing, and leave an altered file for `verify` to name."""
-        export = self._folder.path / path
-        json_path, page_path = verdict_paths(export)
-        known = files.known_file(self._ledger, self._folder.name, path)
-        if known is None or known.verdict_seq is None:
-            return
-        try:
-            lacking = [beside for beside in (page_path, json_path) if not _has_content(beside)]
-            if lacking and export.is_file() and is_inside(self._folder.path, path):
-                seq = known.verdict_seq
-                for beside in lacking:
-                    _write(beside, stored_json(self._ledger, seq) if beside == json_path else self._page(seq))
-                log.info("Restored the verdict of %s in %s.", path, self._folder.name)
-        except (OSError, LedgerError):
-            files.update_file(self._ledger, self._folder.name, path, written=False)
-            self._retry_due = self._retry_due or 0
 
-    def _find_empty_files(self) -> None:
-        """Verdict files are not flushed to disk one by one, so a power cut can leave the last ones empty."""
-        first = self._ledger.head()[0] - _AT_RISK
-        for path, _, written in files.judged_files(self._ledger, self._folder.name, first):
-            with suppress(OSError):
-                if written and any(not beside.stat().st_size for beside in verdict_paths(self._folder.path / path)):
-                    self.restore(path)
+def _status_of(path: Path) -> os.stat_result | None:
+    """None unless it is a plain file."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        status = path.lstat()
+        return status if stat.S_ISREG(status.st_mode) else None
+    return None
 
 
-def _has_content(path: Path) -> bool:
-    return path.exists() and path.stat().st_size > 0
+def _is_judged_content(export: Path, status: os.stat_result, known: files.KnownFile) -> bool:
+    signature = signature_of(status)
+    if signature == known.signature or known.sha256 is None:
+        return True
+    if size_of(known.signature) not in (None, status.st_size):
+        return False
+    try:
+        return hash_of(export) == known.sha256
+    except OSError:
+        # A lock or a change of rights is no new content.
+        return only_touched(known.signature, signature)
 
 
-def _write(path: Path, data: bytes) -> None:
-    write_atomically(path, data, durable=False)
+def _withdraw(export: Path) -> None:
+    json_path, page_path = verdict_paths(export)
+    try:
+        json_path.unlink(missing_ok=True)
+    finally:
+        page_path.unlink(missing_ok=True)
+
+
+def _claimed_outcome(verdict_file: Path) -> str | None:
+    with suppress(ValueError, LookupError, TypeError, RecursionError), verdict_file.open("rb") as file:
+        outcome: str = json.loads(file.read(_MAX_FOREIGN_BYTES))["outcome"]
+        return outcome if outcome in OUTCOMES else None
+    return None

@@ -1,9 +1,14 @@
 """What events and scans tell the daemon about a file. Only reading the file tells the truth."""
 
+import hashlib
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
+from typing import Protocol
+
+from specwatch.verdicts.files import verdict_names
 
 
 class Source(StrEnum):
@@ -12,6 +17,7 @@ class Source(StrEnum):
     WRITING = "writing"
     CLOSED = "closed"
     REQUEST = "request"
+    SET = "set"  # it was not as expected when its sample was judged
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,9 +33,37 @@ class FileChange:
         return cls(path, source, signature_of(status), status.st_size, status.st_mtime)
 
 
+class VerdictFiles(Protocol):
+    """Who is told, by an export's path, that what lies beside it may be wrong."""
+
+    def check(self, path: str) -> None: ...
+
+    def check_soon(self, path: str) -> None: ...
+
+
 def signature_of(status: os.stat_result) -> str:
     """Changes when the content may have. Inodes are left out, as shares renumber them."""
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+def size_of(signature: str) -> int | None:
+    return int(signature.partition(":")[0]) if signature else None
+
+
+def is_coarse(signature: str) -> bool:
+    """Whether the file's clock counts in steps so long that a further change could keep the signature."""
+    return signature.endswith("0000000")
+
+
+def verdict_files_stamp(export: str | Path) -> int:
+    """A number that changes with either verdict file of an export; 0 if there is none."""
+    folder, name = os.path.split(export)
+    signatures = []
+    for beside in verdict_names(name):
+        with suppress(FileNotFoundError, NotADirectoryError):
+            # Without pathlib, as scans do this for every file.
+            signatures.append(signature_of(os.lstat(f"{folder}/{beside}")))
+    return int(hashlib.sha256(" ".join(signatures).encode()).hexdigest()[:15], 16) if signatures else 0
 
 
 def only_touched(before: str, after: str) -> bool:

@@ -11,8 +11,9 @@ from watchdog import events
 from watchdog.observers import Observer
 
 from specwatch.config.folder import FolderConfig
-from specwatch.watching.changes import FileChange, Source
-from specwatch.watching.selection import VERDICT_SUFFIXES, Selection
+from specwatch.verdicts.files import VERDICT_SUFFIXES
+from specwatch.watching.changes import FileChange, Source, VerdictFiles
+from specwatch.watching.selection import Selection
 
 log = logging.getLogger(__name__)
 
@@ -29,11 +30,11 @@ class Listener(events.FileSystemEventHandler):
         folder: FolderConfig,
         selection: Selection,
         changed: Callable[[list[FileChange]], None],
-        verdict_gone: Callable[[str], None],
+        verdict_files: VerdictFiles,
         lost: Callable[[], None],
     ) -> None:
         self._root = os.path.join(folder.path.resolve(), "")  # noqa: PTH118 - ends in the separator
-        self._selection, self._changed, self._verdict_gone, self._lost = selection, changed, verdict_gone, lost
+        self._selection, self._changed, self._verdict_files, self._lost = selection, changed, verdict_files, lost
         self._observer = Observer()
         try:
             self._observer.start()
@@ -52,15 +53,25 @@ class Listener(events.FileSystemEventHandler):
             return
         source = self._within(event.src_path)
         if isinstance(event, events.FileDeletedEvent | events.FileMovedEvent) and source.endswith(VERDICT_SUFFIXES):
-            self._verdict_gone(source[: -len(VERDICT_SUFFIXES[0])])
+            self._about_verdict_file(source, self._verdict_files.check_soon)
         path = self._within(event.dest_path) if event.dest_path else source
-        if not path or path.endswith(VERDICT_SUFFIXES) or isinstance(event, events.FileDeletedEvent):
+        if not path or isinstance(event, events.FileDeletedEvent):
             return
-        if self._selection.takes_folders_above(path) and self._selection.takes_file(path):
+        if path.endswith(VERDICT_SUFFIXES):
+            if not isinstance(event, events.FileModifiedEvent):
+                self._about_verdict_file(path, self._verdict_files.check)
+        elif self._is_watched(path):
             with suppress(OSError):
                 status = Path(self._root, path).lstat()
                 if stat.S_ISREG(status.st_mode):
                     self._changed([FileChange.of(path, _SOURCES.get(type(event), Source.EVENT), status)])
+
+    def _about_verdict_file(self, path: str, check: Callable[[str], None]) -> None:
+        if self._is_watched(export := path[: -len(VERDICT_SUFFIXES[0])]):
+            check(export)
+
+    def _is_watched(self, path: str) -> bool:
+        return self._selection.takes_folders_above(path) and self._selection.takes_file(path)
 
     def _within(self, path: str | bytes) -> str:
         text = os.fsdecode(path)

@@ -11,7 +11,6 @@ from specwatch_drivers.names import why_no_sample
 
 log = logging.getLogger(__name__)
 
-VERDICT_SUFFIXES = (".verdict.json", ".verdict.html")
 OWN_PREFIX = ".specwatch"
 # File servers keep deleted files and old versions in these.
 _SYSTEM_FOLDERS = re.compile(
@@ -57,6 +56,12 @@ class Selection:
         if reason := why_no_sample(name):
             self.skip(path, reason)
         return reason is None
+
+    def leads_outside(self, path: str) -> bool:
+        """Whether a link leads to what may be exports, and nothing here watches them."""
+        link, root = self._folder.path / path, self._folder.path.resolve()
+        wanted = self.takes_folder(path) if link.is_dir() else link.is_file() and self.takes_file(path)
+        return wanted and not link.resolve().is_relative_to(root)
 
     def skip(self, path: str, reason: str) -> None:
         if hash(path) not in self._logged and len(self._logged) < _MAX_LOGGED:

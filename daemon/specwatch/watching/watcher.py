@@ -10,11 +10,12 @@ from specwatch.config.folder import FolderConfig
 from specwatch.ledger.status import PartKind
 from specwatch.ledger.store import Ledger
 from specwatch.loops import Loop
-from specwatch.watching.changes import FileChange
+from specwatch.watching.changes import FileChange, VerdictFiles
 from specwatch.watching.events import Listener
 from specwatch.watching.presence import Presence
 from specwatch.watching.scan import Scanner
 from specwatch.watching.selection import Selection
+from specwatch_drivers.names import storable
 
 log = logging.getLogger(__name__)
 
@@ -22,6 +23,7 @@ log = logging.getLogger(__name__)
 _REST_WHEN_IDLE, _REST_AFTER_CHANGES = 150, 20
 _TURN_SECONDS = 1
 _HUNG_SECONDS = 60
+_MAX_UNWATCHED = 100
 
 
 class Watcher(Loop):
@@ -33,20 +35,20 @@ class Watcher(Loop):
         health: Health,
         grace_seconds: float,
         changed: Callable[[list[FileChange]], None],
-        verdict_gone: Callable[[str], None],
+        verdict_files: VerdictFiles,
     ) -> None:
         super().__init__(f"watcher of {folder.name}")
         self.listening = threading.Event()
         self.present = True
         self.grace_seconds = grace_seconds
         self._folder, self._selection, self._health = folder, selection, health
-        self._changed, self._verdict_gone = changed, verdict_gone
+        self._changed, self._verdict_files = changed, verdict_files
         self._presence = Presence(folder, ledger)
         self._scanner = Scanner(folder, selection, ledger, self._tick)
         self._listener: Listener | None = None
         self._identity: tuple[int, int] | None = None
         self._full_due = self._quick_due = 0.0
-        self._troubled_since: dict[PartKind, float] = {}
+        self._troubled_since: dict[tuple[PartKind, str], float] = {}
         self._last_tick = time.monotonic()
 
     def scan_soon(self) -> None:
@@ -65,17 +67,14 @@ class Watcher(Loop):
             self.present = True
             self.listening.set()
             self._scan_if_due()
-            closed = next(iter(self._scanner.closed_folders.items()), None)
-            self._report(PartKind.FOLDER, None)
-            # A part of its own, so that a lasting one does not hide the loss of the whole folder.
-            self._report(
-                PartKind.SUBFOLDERS, closed and f"{closed[0]} cannot be read, so it is not watched: {closed[1]}."
-            )
+            self._report(PartKind.FOLDER, self._folder.name, None)
+            self._report_unwatched()
         except OSError as error:
             self.present = False
             self.listening.set()
             self.finish()
-            self._report(PartKind.FOLDER, f"{self._folder.path} is lost, and no exports are judged: {error.strerror}.")
+            problem = f"{self._folder.path} is lost, and no exports are judged: {error.strerror}."
+            self._report(PartKind.FOLDER, self._folder.name, problem)
         return min(_TURN_SECONDS, self._folder.scan_seconds)
 
     def finish(self) -> None:
@@ -93,7 +92,7 @@ class Watcher(Loop):
         self.finish()
         self._selection.locate_own_files()
         if self._folder.events:
-            self._listener = Listener(self._folder, self._selection, self._changed, self._verdict_gone, self.scan_soon)
+            self._listener = Listener(self._folder, self._selection, self._changed, self._verdict_files, self.scan_soon)
         self._identity, self._full_due = identity, 0
 
     def _scan_if_due(self) -> None:
@@ -106,20 +105,31 @@ class Watcher(Loop):
         result = self._scanner.scan(everything=everything)
         if result.changed:
             self._changed(result.changed)
-        for path in result.without_verdict_files:
-            self._verdict_gone(path)
+        for path in result.verdict_files_changed:
+            self._verdict_files.check_soon(path)
         now, cost = time.monotonic(), time.thread_time() - start
         if not everything:
             self._quick_due = now + cost * (_REST_AFTER_CHANGES if result.listed else _REST_WHEN_IDLE)
         elif self._full_due:
             self._full_due = max(self._full_due, now + cost * _REST_WHEN_IDLE)
 
-    def _report(self, kind: PartKind, problem: str | None) -> None:
+    def _report_unwatched(self) -> None:
+        """Each is a part of its own, so that a lasting one hides neither the next nor the loss of the whole folder."""
+        own = f"{self._folder.name}/"
+        problems = {own + storable(path).rstrip("/"): why for path, why in sorted(self._scanner.unwatched.items())}
+        reported = [(part.kind, part.name) for part in self._health.troubles()]
+        for kind, name in {*reported, *self._troubled_since}:
+            if kind == PartKind.SUBFOLDERS and name.startswith(own) and name not in problems:
+                self._report(kind, name, None)
+        for name in list(problems)[:_MAX_UNWATCHED]:
+            self._report(PartKind.SUBFOLDERS, name, problems[name])
+
+    def _report(self, kind: PartKind, name: str, problem: str | None) -> None:
         now = time.monotonic()
         if problem is None:
-            self._troubled_since.pop(kind, None)
-        elif kind not in self._troubled_since:
-            self._troubled_since[kind] = now
+            self._troubled_since.pop((kind, name), None)
+        elif (kind, name) not in self._troubled_since:
+            self._troubled_since[kind, name] = now
             log.warning("%s", problem)
-        if problem is None or now - self._troubled_since[kind] >= self.grace_seconds:
-            self._health.report(kind, self._folder.name, problem)
+        if problem is None or now - self._troubled_since[kind, name] >= self.grace_seconds:
+            self._health.report(kind, name, problem)

@@ -1,6 +1,7 @@
 """A worker's job: take the files, judge them, and make all that the ledger and the folder will need."""
 
 import errno
+import hashlib
 import os
 import secrets
 import stat
@@ -12,20 +13,22 @@ from specwatch.alerts.messages import verdict_alert
 from specwatch.judging.export import Export, take_export
 from specwatch.judging.file_sets import Together
 from specwatch.judging.judge import Judgement, judge, unreadable
+from specwatch.judging.units import MissingReferenceError
 from specwatch.ledger.entries import make_entry
 from specwatch.system import LOCKS_LOOK_FORBIDDEN
 from specwatch.verdicts.evidence import Evidence
 from specwatch.verdicts.summary import Doubt
 from specwatch.verdicts.verdict import FileStamp, Verdict
-from specwatch.watching.changes import is_inside, signature_of
+from specwatch.watching.changes import is_inside, signature_of, size_of
 from specwatch.workers.jobs import Job, Member, Result, Seen, SettlePolicy, Taken
-from specwatch.workers.remarks import as_control, with_caution, with_doubt, with_warning
+from specwatch.workers.remarks import as_control, as_postponed, with_caution, with_doubt, with_warning
 from specwatch_drivers.errors import NotASampleError, ReadError, SpecwatchError
 from specwatch_drivers.names import storable
 from specwatch_models.model import Model
 
 # Windows sets a copy's length first, and shares can give NUL bytes for what has not arrived yet.
 _BLANK_TAIL = bytes(64)
+_STILL_OPEN = Doubt("another program still has its file open", "it is judged again once that has closed it")
 
 
 def examine(job: Job, model: Model, spool: Path, send: Callable[[Taken], None]) -> Result:
@@ -60,25 +63,43 @@ def _examine_file(job: Job, model: Model, spool: Path, send: Callable[[Taken], N
     if not export.data:
         return refusal(seen, "it has stayed empty", SettlePolicy.PLACEHOLDER)
     send(Taken(export.sha256))
+    provisional = job.held_open and export.is_open is not False
     try:
         judgement = judge([export], model, job.settings)
     except NotASampleError as error:
-        # Silence would leave the earlier verdict standing beside other content.
+        # Whoever relied on the earlier verdict must hear that its file is gone.
         if member.replaces:
             return refusal(seen, str(error), SettlePolicy.STALL)
         return Result({member.path: seen}, settle_policy=SettlePolicy.SETTLE, no_sample=str(error))
+    except MissingReferenceError as error:
+        doubt = Doubt(str(error), "put that file back, and the sample is judged without more ado")
+        verdict = as_postponed(unreadable(export.name, export.sha256, model, "").verdicts[0], doubt)
+        result = _result(job, [member], [verdict], Evidence(), {member.path: seen}, SettlePolicy.STALL)
+        return replace(result, provisional=True)
     except (SpecwatchError, OSError) as error:
-        # Not this file's fault: the dark or the reference is away, say. Without a hash it is tried again.
+        # Not this file's fault. Without a hash it is tried again.
         return refusal(Seen(seen.signature, None), str(error), SettlePolicy.STALL)
     settle_policy = _settle_policy(judgement, export)
-    return _result(job, [member], judgement.verdicts, judgement.evidence, {member.path: seen}, settle_policy)
+    provisional &= settle_policy != SettlePolicy.NONE and judgement.verdicts[0].outcome != "detected"
+    job = replace(job, doubt=_STILL_OPEN) if provisional else job
+    result = _result(job, [member], judgement.verdicts, judgement.evidence, {member.path: seen}, settle_policy)
+    return replace(result, is_open=export.is_open, appended=_is_appended(export, member), provisional=provisional)
 
 
 def _settle_policy(judgement: Judgement, export: Export) -> SettlePolicy:
-    blank = export.data[-len(_BLANK_TAIL) :] == _BLANK_TAIL
-    if judgement.incomplete or (blank and judgement.verdicts[0].outcome in ("unreadable", "inconclusive")):
+    verdict, blank = judgement.verdicts[0], export.data[-len(_BLANK_TAIL) :] == _BLANK_TAIL
+    if judgement.incomplete or (blank and verdict.outcome in ("unreadable", "inconclusive")):
         return SettlePolicy.STALL
-    return SettlePolicy.NONE if judgement.proven_complete and not blank else SettlePolicy.SETTLE
+    if judgement.proven_complete and not blank:
+        return SettlePolicy.NONE
+    return SettlePolicy.POINTS if any(sample.spectra > 1 for sample in verdict.samples) else SettlePolicy.SETTLE
+
+
+def _is_appended(export: Export, member: Member) -> bool:
+    if member.earlier is None or not 0 < (size := size_of(member.earlier.signature) or 0) < len(export.data):
+        return False
+    with memoryview(export.data) as content:
+        return hashlib.sha256(content[:size]).hexdigest() == member.earlier.sha256
 
 
 def _examine_set(job: Job, model: Model, spool: Path, send: Callable[[Taken], None]) -> Result:
@@ -86,7 +107,7 @@ def _examine_set(job: Job, model: Model, spool: Path, send: Callable[[Taken], No
     seen: dict[str, Seen] = {}
     exports: dict[Member, Export] = {}
     copies: dict[Member, Export] = {}
-    warnings, doubt = [], None
+    warnings, doubt = list(job.warnings), None
     for member in job.members:
         found, export = _take(job.root, member, spool)
         if found is None:
@@ -105,7 +126,13 @@ def _examine_set(job: Job, model: Model, spool: Path, send: Callable[[Taken], No
         return Result(seen)
     send(Taken(None))
     missing = max((job.count or 0) - len(exports), 0)
-    judgement = judge(list(exports.values()), model, job.settings, job.together, missing)
+    try:
+        judgement = judge(list(exports.values()), model, job.settings, job.together, missing)
+    except NotASampleError as error:
+        [export] = exports.values()
+        judgement = unreadable(export.name, export.sha256, model, str(error))
+    except MissingReferenceError:
+        return Result(seen)
     verdicts = list(judgement.verdicts)
     for export in copies.values():
         own = {"id": secrets.token_hex(8), "file": FileStamp(name=export.name, sha256=export.sha256)}
@@ -156,4 +183,5 @@ def _result(
             verdict = with_caution(verdict, job.caution)
         entries[member.path] = make_entry(verdict, evidence, job.folder, storable(member.path), control)
         alert = alert or verdict_alert(verdict, job.folder, storable(member.path))
-    return Result(seen, entries, alert, settle_policy, control=control)
+    detections = frozenset(sample.sample_id for sample in verdicts[0].samples if sample.outcome == "detected")
+    return Result(seen, entries, alert, settle_policy, control=control, detections=detections)

@@ -21,6 +21,7 @@ class SettlePolicy(StrEnum):
 
     NONE = "none"
     SETTLE = "settle"
+    POINTS = "points"  # a sample of several spectra, to which more could be added
     STALL = "stall"
     PLACEHOLDER = "placeholder"
 
@@ -37,6 +38,7 @@ class Member:
     # Alone: the content that has a verdict already. In a set: the content that has settled.
     sha256: str | None = None
     replaces: str | None = None
+    earlier: "Seen | None" = None  # what that verdict was on
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,8 @@ class Job:
     control: Control | None = None  # if this is a control sample
     caution: str | None = None  # what is wrong with the folder's control
     doubt: Doubt | None = None
+    warnings: tuple[str, ...] = ()
+    held_open: bool = False  # its writer has been waited for long enough
     crash: Crash | None = None  # what came of the last attempt
     namesakes: tuple[Member, ...] = ()  # judged files that this one may be, moved here
 
@@ -83,6 +87,10 @@ class Result:
     no_sample: str | None = None
     moved_from: str | None = None
     control: ControlResult | None = None
+    is_open: bool | None = None  # for writing, if the system tells
+    appended: bool = False  # it begins with all of the earlier content
+    provisional: bool = False  # the verdict names an obstacle that may pass
+    detections: frozenset[str] = frozenset()  # the ids of its detected samples
 
     @property
     def outcome(self) -> str | None:

@@ -24,6 +24,13 @@ def with_doubt(verdict: Verdict, doubt: Doubt) -> Verdict:
     return with_warning(verdict, _as_sentence(str(doubt)))
 
 
+def as_postponed(verdict: Verdict, doubt: Doubt) -> Verdict:
+    """For a sound file that could not be judged for want of another."""
+    return _overruled(
+        verdict, "inconclusive", f"{verdict.file.name} cannot be judged yet: {doubt.reason}", doubt.next_step
+    )
+
+
 def as_control(verdict: Verdict, control: Control) -> Verdict:
     failure = _failure(verdict, control)
     if failure is None:
