@@ -20,6 +20,7 @@ from specwatch.ledger.models import keep_model
 from specwatch.ledger.official_results import add_official_result, official_results_of
 from specwatch.ledger.store import Ledger, LedgerError
 from specwatch.ledger.verdicts import Search, search_verdicts, stored_verdict
+from specwatch.service.notices import Notices
 from specwatch.service.writer import Writer
 from specwatch.verdicts.pages.verdict_page import render_verdict
 from tests.daemon.recorded import record
@@ -181,9 +182,8 @@ def test_a_verdict_replaces_the_old_files_even_if_its_export_has_just_gone(ledge
         path.write_bytes(data)
     update_file(ledger, "exports", "b.fsm", written=False)
     (root / "b.fsm").unlink()
-    Writer(
-        FolderConfig(path=root, model="feed.model"), ledger, Health(ledger, AlertRouter(ledger)), lambda: True
-    ).turn()
+    folder, router = FolderConfig(path=root, model="feed.model"), AlertRouter(ledger)
+    Writer(folder, ledger, Health(ledger, router), Notices(ledger, router), lambda: True).turn()
     assert json.loads((root / "b.fsm.verdict.json").read_bytes())["outcome"] == "detected"
     assert faults(ledger) == ""
 

@@ -15,6 +15,7 @@ from tests.end_to_end.lab import (
     BANNED_MAP,
     CLEAN,
     CLEAN_MAP,
+    RESULTS_TABLE,
     alerts_on,
     as_columns,
     catch_up,
@@ -162,17 +163,19 @@ def test_a_moved_file_keeps_its_verdict_and_a_copy_gets_its_own(daemon):
     assert daemon.verdict(shutil.copy2(export, daemon.folder / "line 1"))["id"] != first["id"]
 
 
-def test_what_is_no_sample_is_skipped_without_an_alert(daemon, tmp_path):
+def test_what_is_no_sample_is_skipped_without_an_alert(daemon):
     folder = daemon.folder / "litter"
-    for name in ("Thumbs.db", "._a.sp", "~$a.xlsx", "a.sp.part", "a.Correction.Raw.sp", "a.pdf", "Archive/a.sp"):
+    for name in ("Thumbs.db", "._a.sp", "~$a.xlsx", "a.Correction.Raw.sp", "a.pdf", "Archive/a.sp"):
         daemon.drop(folder / name, BANNED)
     os.mkfifo(folder / "pipe.sp")
-    (tmp_path / "outside.sp").write_bytes(BANNED)
-    (folder / "link.sp").symlink_to(tmp_path / "outside.sp")
-    (folder / "linked folder").symlink_to(tmp_path)
-    daemon.wait_for(lambda: all(f"Skipped litter/{name}" in daemon.log for name in ("Thumbs.db", "pipe", "linked")))
+    daemon.drop(folder / "a.sp.part", b"")
+    daemon.drop(folder / "notes.tmp", b"Call the supplier.\n")
+    daemon.drop(folder / "Results Table.csv", RESULTS_TABLE)
+    (folder / "linked within").symlink_to(daemon.folder / "line 1")
+    skipped = ("Thumbs.db", "pipe", "linked", "a.sp.part", "notes.tmp", "Results Table")
+    daemon.wait_for(lambda: all(f"Skipped litter/{name}" in daemon.log for name in skipped))
     catch_up(daemon)
-    assert not [*folder.rglob("*.verdict.*"), *tmp_path.glob("*.verdict.*"), *alerts_on(daemon, "litter")]
+    assert not [*folder.rglob("*.verdict.*"), *alerts_on(daemon, "litter")]
 
 
 def test_odd_names_are_judged_and_stay_text(daemon):

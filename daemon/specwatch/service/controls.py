@@ -51,7 +51,10 @@ class Controls:
         if self.has_failed:
             return f"the control sample {last['file']} failed at {local_time(last['at'])}"
         if self._control.every_hours:
-            due = datetime.fromisoformat(last["at"]) + timedelta(hours=self._control.every_hours)
+            at = datetime.fromisoformat(last["at"])
+            if at > datetime.now(UTC) + timedelta(hours=1):
+                return "the control sample is due, as the clock was ahead when the last one came"
+            due = at + timedelta(hours=self._control.every_hours)
             if datetime.now(UTC) > due:
                 return f"the control sample has been overdue since {local_time(timestamp(due))}"
         return None

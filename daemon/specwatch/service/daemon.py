@@ -9,6 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from specwatch.alerts.downtime import AlreadyRunning, announcing_downtime
 from specwatch.alerts.health import Health
 from specwatch.alerts.heartbeat import Heartbeat
 from specwatch.alerts.router import AlertRouter, takes
@@ -44,13 +45,14 @@ def open_daemon(load: Callable[[], Configuration], source: Path | None = None) -
     config = load()
     if not (config.state / FILE_NAME).exists():
         check_configuration(config)
-    config.state.mkdir(mode=0o750, parents=True, exist_ok=True)
-    try:
-        lock = FileLock(config.state / "daemon.lock").acquire(timeout=0.5)
-    except Timeout:
-        raise SpecwatchError(f"Another specwatch daemon is using {config.state}. Stop it first.") from None
-    with lock:
-        yield Daemon(config, load, source)
+    with announcing_downtime(config):
+        config.state.mkdir(mode=0o750, parents=True, exist_ok=True)
+        try:
+            lock = FileLock(config.state / "daemon.lock").acquire(timeout=0.5)
+        except Timeout:
+            raise AlreadyRunning(f"Another specwatch daemon is using {config.state}. Stop it first.") from None
+        with lock:
+            yield Daemon(config, load, source)
 
 
 class Daemon:
@@ -134,7 +136,7 @@ class Daemon:
             self._health.keep_only(kind, subfolders if kind == PartKind.SUBFOLDERS else names)
         self._health.keep_only(PartKind.CONTROL, [folder.name for folder in config.folders if folder.control])
         self._health.keep_only(PartKind.DISK, [f"of {name}" for name in ("the ledger", *names)])
-        self._health.keep_only(PartKind.RECIPIENT, [recipient.name for recipient in config.recipients])
+        self._health.keep_only(PartKind.RECIPIENT, self._router.names())
         self._health.report(PartKind.CONFIGURATION, "file", None)
         told = all(
             any(takes(one, reloader.gravest_outcome) for one in config.recipients)

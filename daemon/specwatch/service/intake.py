@@ -22,7 +22,7 @@ from specwatch.verdicts.summary import Doubt
 from specwatch.watching.changes import FileChange, Source, is_coarse, only_touched
 from specwatch.workers.jobs import Crash, Job, Member, Result, Seen, SettlePolicy, StoredModel
 from specwatch.workers.pool import Task
-from specwatch_drivers.names import storable
+from specwatch_drivers.names import storable, why_no_sample
 
 log = logging.getLogger(__name__)
 
@@ -53,6 +53,8 @@ class Intake:
         self._files: dict[str, PendingFile] = {}
         self._waiting_controls: set[PendingFile] = set()
         self._second_looks: dict[str, float] = {}
+        # Files whose names say that they are no samples, with their signatures and when they will have settled.
+        self._unlikely: dict[str, tuple[str, float]] = {}
         self._ahead_of_backlog = 0
         self._open: set[str] = set()  # events show a writer that has not closed them
         # Detections that are not on record yet. If their file changes or goes, they are recorded as they were seen.
@@ -64,6 +66,7 @@ class Intake:
 
     def notice(self, changes: list[FileChange]) -> None:
         now = time.monotonic()
+        changes = [change for change in changes if self._is_worth_reading(change, now)]
         new = sum(change.path not in self._files for change in changes)
         for change in changes:
             if REPORTS_CLOSING and change.source == Source.WRITING:
@@ -87,6 +90,19 @@ class Intake:
             else:
                 self.queue.plan(file, now)
 
+    def _is_worth_reading(self, change: FileChange, now: float) -> bool:
+        if change.source == Source.GONE:
+            self._open.discard(change.path)
+            self._unlikely.pop(change.path, None)
+            return False
+        if not (change.signature and why_no_sample(change.path.rpartition("/")[2])):
+            return True
+        # Most are copies on their way, which are renamed in a moment.
+        if self._unlikely.get(change.path, ("",))[0] != change.signature:
+            self._unlikely[change.path] = change.signature, now + self.folder.settle_seconds
+            self._writer.check(change.path)
+        return False
+
     def _pause_while_written(self, file: PendingFile) -> float:
         """Reading a growing file without rest would keep a worker busy for nothing."""
         settle = self.folder.settle_seconds
@@ -97,6 +113,10 @@ class Intake:
         paths = [path for path, due in self._second_looks.items() if due <= now]
         for path in paths:
             del self._second_looks[path]
+        for path, (_, due) in list(self._unlikely.items()):
+            if due <= now and path not in self._files:
+                del self._unlikely[path]
+                paths.append(path)
         if len(self._files) < _MAX_REQUESTS:
             paths += files_asked_for(self._ledger, self.folder.name, _MAX_REQUESTS)
         # They go behind new exports.
@@ -122,6 +142,7 @@ class Intake:
         if isinstance(work, PendingSample):
             count = self.folder.repeats.count if work.sample.together == Together.REPLICATES else None
             job = replace(job, members=self._samples.members(work), together=work.sample.together, count=count)
+            job = replace(job, doubt=self._samples.doubt(work))
             if older := ", ".join(storable(path.rpartition("/")[2]) for path in self._samples.left_out(work)):
                 job = replace(job, warnings=(f"Not counted, as they are left from an earlier measurement: {older}.",))
             return Task(job, large, partial(self._set_judged, work, job, work.anew), partial(self._set_crashed, work))
@@ -187,9 +208,8 @@ class Intake:
         file.reading_seconds = seconds
         lost = self._unrecorded.pop(file.path, None)
         if lost and (seen is None or seen.sha256 != lost.seen[file.path].sha256):
-            if lost.entries[file.path].body["replaces"] == (known and known.verdict_id):
-                file.dirty = True
-                return self._conclude(file, lost)
+            file.dirty = True
+            return self._conclude(file, lost)
         if seen is None:
             self._open.discard(file.path)
             return self._conclude(file, result, gone=[file.path] if known else [])
@@ -242,7 +262,7 @@ class Intake:
                 if result.outcome == "detected":
                     self._unrecorded[file.path] = result
                 return self._release(file, time.monotonic() + _LEDGER_RETRY_SECONDS)
-            if result.no_sample:
+            if result.no_sample and result.seen[file.path].sha256:
                 log.info("Skipped %s in %s: %s.", file.path, self.folder.name, result.no_sample.rstrip("."))
             if result.seen and not result.entries:
                 self._writer.check(file.path)

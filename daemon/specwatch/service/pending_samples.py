@@ -11,7 +11,9 @@ from specwatch.ledger.store import Ledger
 from specwatch.service.pending_files import PendingFile
 from specwatch.service.work_queue import Work, WorkQueue
 from specwatch.verdicts.outcomes import UNSETTLED
+from specwatch.verdicts.summary import Doubt
 from specwatch.workers.jobs import Member, Result, Seen, SettlePolicy
+from specwatch_drivers.names import storable
 
 
 @dataclass(eq=False, slots=True)
@@ -83,8 +85,18 @@ class PendingSamples:
             known = known_file(self._ledger, self._folder.name, path)
             members[path] = Member(path, seen.sha256, known.verdict_id if known else None)
         for known in () if pending.anew else self._judged_files(pending):
-            members.setdefault(known.path, Member(known.path, known.sha256, known.verdict_id))
+            if not known.is_provisional:
+                members.setdefault(known.path, Member(known.path, known.sha256, known.verdict_id))
         return tuple(members.values())
+
+    def doubt(self, pending: PendingSample) -> Doubt | None:
+        """A file with a provisional verdict is no member until its obstacle has passed."""
+        for known in () if pending.anew else self._judged_files(pending):
+            if known.is_provisional and known.path not in pending.arrived:
+                return Doubt(
+                    f"{storable(known.path)} belongs to it and cannot be judged yet", "see that file's verdict"
+                )
+        return None
 
     def left_out(self, pending: PendingSample) -> list[str]:
         """The files of the earlier measurement that have not been overwritten."""

@@ -40,7 +40,8 @@ _MAX_HELD = 300
 _RETRY_SECONDS = 5
 _AT_ONCE, _ROUTINE_AT_ONCE = 50, 10
 # The same foreign file coming back this often is another daemon's. Answering at once would be an endless duel.
-_DUEL = 3
+_DUEL, _DUEL_SECONDS = 3, 60
+_DUELLING = "Another program, such as a second specwatch, keeps replacing the verdict files in this folder."
 _MAX_FOREIGN, _MAX_FOREIGN_BYTES = 10_000, 1 << 24
 
 
@@ -54,7 +55,9 @@ class Writer(Loop):
         self._urgent: deque[tuple[str, Entry | None]] = deque()
         self._routine: deque[tuple[float, str]] = deque()
         self._failed: dict[str, tuple[float, str | None]] = {}  # when to try again, and the trouble; in that order
+        self._retrying: set[str] = set()
         self._foreign: Counter[tuple[str, str]] = Counter()
+        self._duel_ends = 0.0
         self._resumed = False
 
     def write(self, path: str, entry: Entry) -> None:
@@ -79,17 +82,20 @@ class Writer(Loop):
         work = [self._urgent.popleft() for _ in range(min(len(self._urgent), _AT_ONCE))]
         while self._routine and self._routine[0][0] <= now and len(work) < _ROUTINE_AT_ONCE:
             work.append((self._routine.popleft()[1], None))
+        self._retrying.clear()
         for path, (due, _) in self._failed.items():
             if due > now or len(work) >= _ROUTINE_AT_ONCE or not self._is_present():
                 break
+            self._retrying.add(path)
             work.append((path, None))
         self._attend(work)
         trouble = next((trouble for _, trouble in self._failed.values() if trouble), None)
+        trouble = _DUELLING if now < self._duel_ends else trouble
         if trouble or not (work or self._failed):
             self._health.report(PartKind.VERDICT_FILES, self._folder.name, trouble)
         if work:
             return 0
-        return min(self._routine[0][0] - now if self._routine else 60, 1 if self._failed else 60)
+        return min(self._routine[0][0] - now if self._routine else 60, 1 if self._failed or trouble else 60)
 
     def finish(self) -> None:
         self._attend(list(self._urgent))
@@ -104,9 +110,10 @@ class Writer(Loop):
             except (OSError, LedgerError) as error:
                 cause = error.strerror if isinstance(error, OSError) else str(error).rstrip(".")
                 trouble = f"The verdict files of {path} cannot be brought up to date yet: {cause}."
-                self._failed.pop(path, None)
-                lost = isinstance(error, FileNotFoundError)
-                self._failed[path] = time.monotonic() + _RETRY_SECONDS, None if lost else trouble
+                if path in self._retrying or path not in self._failed:
+                    self._failed.pop(path, None)
+                    lost = isinstance(error, FileNotFoundError)
+                    self._failed[path] = time.monotonic() + _RETRY_SECONDS, None if lost else trouble
         if marks:
             # If this is lost, the files are only checked again.
             with suppress(LedgerError), self._ledger.writing(durable=False):
@@ -171,8 +178,10 @@ class Writer(Loop):
                     f"In the folder {name}, {beside.name} said {claimed}. The ledger's verdict is {known.outcome}, and "
                     "is being put back.\nCheck that nobody has acted on the wrong one.",
                 )
-        elif times >= _DUEL and self._failed.get(known.path, (float("inf"),))[0] > time.monotonic():
-            raise OSError(0, "another program, such as a second specwatch, keeps replacing them")
+        elif times >= _DUEL:
+            self._duel_ends = time.monotonic() + _DUEL_SECONDS
+            if known.path not in self._retrying:
+                raise BlockingIOError
 
     def _replace(self, export: Path, wrong: list[Path], seq: int, entry: Entry | None) -> None:
         json_path, failure = verdict_paths(export)[0], None

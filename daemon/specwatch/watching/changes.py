@@ -16,6 +16,7 @@ class Source(StrEnum):
     EVENT = "event"
     WRITING = "writing"
     CLOSED = "closed"
+    GONE = "gone"
     REQUEST = "request"
     SET = "set"  # it was not as expected when its sample was judged
 

@@ -52,8 +52,11 @@ class Listener(events.FileSystemEventHandler):
             self._lost()
             return
         source = self._within(event.src_path)
-        if isinstance(event, events.FileDeletedEvent | events.FileMovedEvent) and source.endswith(VERDICT_SUFFIXES):
-            self._about_verdict_file(source, self._verdict_files.check_soon)
+        if isinstance(event, events.FileDeletedEvent | events.FileMovedEvent):
+            if source.endswith(VERDICT_SUFFIXES):
+                self._about_verdict_file(source, self._verdict_files.check_soon)
+            elif source and self._is_watched(source):
+                self._changed([FileChange(source, Source.GONE)])
         path = self._within(event.dest_path) if event.dest_path else source
         if not path or isinstance(event, events.FileDeletedEvent):
             return

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from specwatch.config.folder import FolderConfig
-from specwatch_drivers.names import why_no_sample
+from specwatch_drivers.names import is_certainly_no_sample, why_no_sample
 
 log = logging.getLogger(__name__)
 
@@ -53,9 +53,10 @@ class Selection:
         name = path.rpartition("/")[2]
         if name.startswith(OWN_PREFIX) or self._is_left_out(path, name):
             return False
-        if reason := why_no_sample(name):
-            self.skip(path, reason)
-        return reason is None
+        if is_certainly_no_sample(name):
+            self.skip(path, str(why_no_sample(name)))
+            return False
+        return True
 
     def leads_outside(self, path: str) -> bool:
         """Whether a link leads to what may be exports, and nothing here watches them."""

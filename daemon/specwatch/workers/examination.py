@@ -23,7 +23,8 @@ from specwatch.watching.changes import is_inside, signature_of, size_of
 from specwatch.workers.jobs import Job, Member, Result, Seen, SettlePolicy, Taken
 from specwatch.workers.remarks import as_control, as_postponed, with_caution, with_doubt, with_warning
 from specwatch_drivers.errors import NotASampleError, ReadError, SpecwatchError
-from specwatch_drivers.names import storable
+from specwatch_drivers.names import storable, why_no_sample
+from specwatch_drivers.reading import shows_spectra
 from specwatch_models.model import Model
 
 # Windows sets a copy's length first, and shares can give NUL bytes for what has not arrived yet.
@@ -47,6 +48,10 @@ def _examine_file(job: Job, model: Model, spool: Path, send: Callable[[Taken], N
     seen, export = _take(job.root, member, spool)
     if seen is None:
         return Result()
+    likely = None if member.replaces else why_no_sample(_name(member))
+    if likely and not (isinstance(export, Export) and export.data):
+        # Without a signature, each scan tries again to open it.
+        return Result({member.path: Seen("", None) if isinstance(export, OSError) else seen}, no_sample=likely)
     if isinstance(export, OSError):
         forbidden = export.errno == errno.EACCES and not LOCKS_LOOK_FORBIDDEN
         settle_policy = SettlePolicy.STALL if forbidden else SettlePolicy.PLACEHOLDER
@@ -63,6 +68,8 @@ def _examine_file(job: Job, model: Model, spool: Path, send: Callable[[Taken], N
     if not export.data:
         return refusal(seen, "it has stayed empty", SettlePolicy.PLACEHOLDER)
     send(Taken(export.sha256))
+    if likely and not shows_spectra(export.data, export.name):
+        return Result({member.path: seen}, no_sample=likely)
     provisional = job.held_open and export.is_open is not False
     try:
         judgement = judge([export], model, job.settings)
@@ -107,7 +114,7 @@ def _examine_set(job: Job, model: Model, spool: Path, send: Callable[[Taken], No
     seen: dict[str, Seen] = {}
     exports: dict[Member, Export] = {}
     copies: dict[Member, Export] = {}
-    warnings, doubt = list(job.warnings), None
+    warnings, doubt = list(job.warnings), job.doubt
     for member in job.members:
         found, export = _take(job.root, member, spool)
         if found is None:
