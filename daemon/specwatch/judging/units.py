@@ -5,7 +5,7 @@ from pathlib import Path
 
 from specwatch.judging.settings import JudgingSettings
 from specwatch_drivers.counts import counts_to_transmittance
-from specwatch_drivers.errors import ReadError, SpecwatchError
+from specwatch_drivers.errors import ConversionError, ReadError
 from specwatch_drivers.reading import read
 from specwatch_drivers.spectra import Spectra
 from specwatch_drivers.units import X_SYMBOLS, Y_SYMBOLS
@@ -13,10 +13,6 @@ from specwatch_models.model import Model
 
 _REFLECTED = ("reflectance", "percent_reflectance", "log_inverse_reflectance", "kubelka_munk")
 _TRANSMITTED = ("transmittance", "percent_transmittance")
-
-
-class MissingReferenceError(SpecwatchError):
-    """The dark or the reference cannot be used. That is no fault of the sample, and may pass."""
 
 
 def settle_units(spectra: Spectra, model: Model, settings: JudgingSettings) -> tuple[Spectra, list[str]]:
@@ -61,9 +57,9 @@ def _read_one(path: Path, role: str) -> Spectra:
         runs = read(path)
     except (ReadError, OSError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
-        raise MissingReferenceError(f"the {role} spectrum {path.name} cannot be read: {cause}") from error
+        raise ConversionError(f"the {role} spectrum {path.name} cannot be read: {cause}") from error
     if len(runs) != 1:
-        raise MissingReferenceError(f"the {role} file {path.name} holds spectra on {len(runs)} different axes")
+        raise ConversionError(f"the {role} file {path.name} holds spectra on {len(runs)} different axes")
     return runs[0]
 
 

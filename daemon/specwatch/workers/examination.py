@@ -13,7 +13,7 @@ from specwatch.alerts.messages import verdict_alert
 from specwatch.judging.export import Export, take_export
 from specwatch.judging.file_sets import Together
 from specwatch.judging.judge import Judgement, judge, unreadable
-from specwatch.judging.units import MissingReferenceError
+from specwatch.judging.units import read_dark_and_reference
 from specwatch.ledger.entries import make_entry
 from specwatch.system import LOCKS_LOOK_FORBIDDEN
 from specwatch.verdicts.evidence import Evidence
@@ -22,7 +22,7 @@ from specwatch.verdicts.verdict import FileStamp, Verdict
 from specwatch.watching.changes import is_inside, signature_of, size_of
 from specwatch.workers.jobs import Job, Member, Result, Seen, SettlePolicy, Taken
 from specwatch.workers.remarks import as_control, as_postponed, with_caution, with_doubt, with_warning
-from specwatch_drivers.errors import NotASampleError, ReadError, SpecwatchError
+from specwatch_drivers.errors import ConversionError, NotASampleError, ReadError, SpecwatchError
 from specwatch_drivers.names import storable, why_no_sample
 from specwatch_drivers.reading import shows_spectra
 from specwatch_models.model import Model
@@ -78,19 +78,30 @@ def _examine_file(job: Job, model: Model, spool: Path, send: Callable[[Taken], N
         if member.replaces:
             return refusal(seen, str(error), SettlePolicy.STALL)
         return Result({member.path: seen}, settle_policy=SettlePolicy.SETTLE, no_sample=str(error))
-    except MissingReferenceError as error:
-        doubt = Doubt(str(error), "put that file back, and the sample is judged without more ado")
-        verdict = as_postponed(unreadable(export.name, export.sha256, model, "").verdicts[0], doubt)
-        result = _result(job, [member], [verdict], Evidence(), {member.path: seen}, SettlePolicy.STALL)
-        return replace(result, provisional=True)
     except (SpecwatchError, OSError) as error:
         # Not this file's fault. Without a hash it is tried again.
         return refusal(Seen(seen.signature, None), str(error), SettlePolicy.STALL)
+    if postponed := _postponed(job, judgement.verdicts):
+        result = _result(job, [member], postponed, judgement.evidence, {member.path: seen}, SettlePolicy.STALL)
+        return replace(result, provisional=True)
     settle_policy = _settle_policy(judgement, export)
     provisional &= settle_policy != SettlePolicy.NONE and judgement.verdicts[0].outcome != "detected"
     job = replace(job, doubt=_STILL_OPEN) if provisional else job
     result = _result(job, [member], judgement.verdicts, judgement.evidence, {member.path: seen}, settle_policy)
     return replace(result, is_open=export.is_open, appended=_is_appended(export, member), provisional=provisional)
+
+
+def _postponed(job: Job, verdicts: Sequence[Verdict]) -> list[Verdict] | None:
+    """The verdicts, if a dark or reference that is away, or half written, may be all that is wrong."""
+    first = verdicts[0]
+    unconverted = any("not convertible" in sample.invalid_spectra for sample in first.samples)
+    if not (job.settings.dark and first.outcome == "inconclusive" and unconverted):
+        return None
+    try:
+        read_dark_and_reference(job.settings)
+    except ConversionError as error:
+        return [as_postponed(verdict, str(error)) for verdict in verdicts]
+    return list(verdicts)
 
 
 def _settle_policy(judgement: Judgement, export: Export) -> SettlePolicy:
@@ -138,16 +149,17 @@ def _examine_set(job: Job, model: Model, spool: Path, send: Callable[[Taken], No
     except NotASampleError as error:
         [export] = exports.values()
         judgement = unreadable(export.name, export.sha256, model, str(error))
-    except MissingReferenceError:
-        return Result(seen)
     verdicts = list(judgement.verdicts)
     for export in copies.values():
         own = {"id": secrets.token_hex(8), "file": FileStamp(name=export.name, sha256=export.sha256)}
         verdicts.append(verdicts[0].model_copy(update={**own, "judged_with": [v.file for v in judgement.verdicts]}))
     for warning in warnings:
         verdicts = [with_warning(verdict, warning) for verdict in verdicts]
-    settle_policy = SettlePolicy.STALL if doubt else SettlePolicy.NONE
-    return _result(replace(job, doubt=doubt), [*exports, *copies], verdicts, judgement.evidence, seen, settle_policy)
+    postponed = _postponed(job, verdicts)
+    settle_policy = SettlePolicy.STALL if doubt or postponed else SettlePolicy.NONE
+    members, job = [*exports, *copies], replace(job, doubt=doubt)
+    result = _result(job, members, postponed or verdicts, judgement.evidence, seen, settle_policy)
+    return replace(result, provisional=bool(postponed))
 
 
 def _take(root: Path, member: Member, spool: Path) -> tuple[Seen | None, Export | OSError | ReadError]:

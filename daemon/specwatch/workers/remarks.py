@@ -24,11 +24,10 @@ def with_doubt(verdict: Verdict, doubt: Doubt) -> Verdict:
     return with_warning(verdict, _as_sentence(str(doubt)))
 
 
-def as_postponed(verdict: Verdict, doubt: Doubt) -> Verdict:
+def as_postponed(verdict: Verdict, cause: str) -> Verdict:
     """For a sound file that could not be judged for want of another."""
-    return _overruled(
-        verdict, "inconclusive", f"{verdict.file.name} cannot be judged yet: {doubt.reason}", doubt.next_step
-    )
+    finding = f"{verdict.file.name} cannot be judged yet: {cause}"
+    return _overruled(verdict, "inconclusive", finding, "put that file back, and specwatch judges the sample again")
 
 
 def as_control(verdict: Verdict, control: Control) -> Verdict:
