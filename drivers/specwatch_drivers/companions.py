@@ -75,9 +75,12 @@ def envi_exports(names: Iterable[str]) -> dict[str, EnviFiles]:
 
 def export_files(path: Path) -> list[Path]:
     """The files that are there of the export to which this one belongs, with the one that names it first."""
-    if is_header_name(path.name) or may_be_envi_data(path.name):
+    headers = (path.with_name(stem + ending) for stem in (path.stem, path.name) for ending in (".hdr", ".HDR"))
+    # Listing a large folder for each of its files would be slow.
+    if is_header_name(path.name) or (may_be_envi_data(path.name) and any(map(os.path.exists, headers))):
+        stem = path.name.lower().partition(".")[0].rpartition("ref_")[2]
         with os.scandir(path.parent) as entries:
-            exports = envi_exports(entry.name for entry in entries if entry.is_file())
+            exports = envi_exports(entry.name for entry in entries if stem in entry.name.lower() and entry.is_file())
         for files in exports.values():
             if path.name in files.names:
                 return [path.with_name(name) for name in files.names]

@@ -48,9 +48,12 @@ def open_export(path: Path) -> tuple[Buffer, str, dict[str, Buffer]]:
     """The arguments for `read_bytes`. An ENVI image may be named by its header or by its data file."""
     try:
         first, *others = export_files(path)
+        data = file_bytes(first)
+        if not _is_envi_header(data, first.name):
+            return data if first == path else file_bytes(path), path.name, {}
         if is_reference_name(path.name) and others:
             raise NotASampleError(f"the file is a reference for the image {first.name}")
-        return file_bytes(first), first.name, {other.name: file_bytes(other) for other in others}
+        return data, first.name, {other.name: file_bytes(other) for other in others}
     except OSError as error:
         raise ReadError(f"the file cannot be opened: {error.strerror}") from error
 
@@ -96,13 +99,17 @@ def _read_in_place(data: Buffer, name: str, companions: Mapping[str, Buffer] | N
     """The formats of large maps and images, whose values are used where they lie."""
     if data[:4] == MAGIC:
         return read_pe_binary(data, name)
-    if not (is_header_name(name) and b"ENVI" in data[:32].replace(b"\0", b"").upper()):
+    if not _is_envi_header(data, name):
         return None
     from specwatch_drivers.readers.envi import read_envi
     from specwatch_drivers.readers.formats import checked
 
     with np.errstate(all="ignore"):
         return [checked(read_envi(name, {**(companions or {}), name: data}))]
+
+
+def _is_envi_header(data: Buffer, name: str) -> bool:
+    return is_header_name(name) and b"ENVI" in data[:32].replace(b"\0", b"").upper()
 
 
 def _decoded(run: Spectra) -> Spectra:

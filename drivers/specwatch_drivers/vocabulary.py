@@ -37,7 +37,7 @@ def _percent(words: str) -> str:
 
 # In the order in which they are tried.
 _Y_WORDS: dict[YUnit, str] = {
-    "log_inverse_reflectance": r"log(?:10)? ?[(\[]? ?1 ?/ ?r|-log(?:10)? ?\(?r|log inverse reflectance",
+    "log_inverse_reflectance": r"log(?:10)? ?[(\[]? ?1 ?/ ?r|-log(?:10)? ?\(?r(?:eflect\w*)?|log inverse reflectance",
     "kubelka_munk": r"kubelka[ -]?munk|^k-?m$|f\(r\)",
     "absorbance": r"absorban(?:ce|cia|za|z)|extin[ck]tion$|optical density|log(?:10)? ?\(?1 ?/ ?t|"
     + _abbreviated("abs"),

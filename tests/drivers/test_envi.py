@@ -231,3 +231,10 @@ def test_real_images(shared_data):
         for probe in expected["probes"]:
             pixel = run.y[probe["row"] * run.image.columns + probe["column"]]
             assert pixel[run.x == probe["x"]] == pytest.approx([probe["y"]])
+
+
+def test_files_that_only_have_such_names(tmp_path):
+    save({"a.dat": ALL["bare.dpt"], "a.hdr": b"operator: analyst", "b.raw": files_of()["a.raw"]}, tmp_path)
+    assert read(tmp_path / "a.dat")[0].origin.format == "table"
+    with pytest.raises(IncompleteFileError, match="hdr file is missing"):
+        read(tmp_path / "b.raw")

@@ -114,6 +114,11 @@ def numbered(heads, *ys):
             "absorbance",
             Y,
         ),
+        (columns(["Lot 7 - Absorbance"], Y), "absorbance", Y),
+        (columns(["Data type: % Reflectance"], PERCENT), "percent_reflectance", PERCENT),
+        (columns(["Wavelength (nm),Energy (eV),Absorbance"], 1239.84 / X, Y), "absorbance", Y),
+        (columns(["Wavelength (nm) Absorbance (AU) Std. Dev."], Y, Y / 90, separator=" "), "absorbance", Y),
+        (columns(["nm,A,measured on Friday"], Y), "absorbance", Y),
         (lines(X.size, X[0], X[-1], 1, 2, 4, *Y), "unknown", Y),
         (
             lines("sinacsa", "Scan", 1, "a.dsp", "nm", X[0], X[-1], -5, X.size, "%T", 0, "", "#DATA", *PERCENT).replace(
@@ -123,7 +128,7 @@ def numbered(heads, *ys):
             PERCENT,
         ),
     ],
-    ids=range(21),
+    ids=range(26),
 )
 def test_one_measurement_is_one_unnamed_spectrum(text, unit, y):
     (run,) = read_text(text)
@@ -161,6 +166,20 @@ def test_several_samples_keep_their_names_and_lose_their_by_products():
     ]:
         (run,) = read_text(text)
         assert run.names == names and run.x_unit == "nm" and np.corrcoef(run.y[1], THREE[1])[0, 1] > 0.9999
+
+
+@pytest.mark.parametrize(
+    ("heading", "separator", "names"),
+    [
+        ("Measured on Friday", " ", None),
+        ("Exported by UV, on Friday, at 10, by lab", ",", None),
+        ("Wavelength (nm)   Lot 1   Lot 2", "   ", ("Lot 1", "Lot 2")),
+        ("# pos lot1 lot2", " ", ("lot1", "lot2")),
+    ],
+)
+def test_words_of_a_title_are_no_names(heading, separator, names):
+    (run,) = read_text(columns([heading], *THREE[:2], separator=separator))
+    assert run.names == names and np.array_equal(run.y, THREE[:2])
 
 
 def test_two_units_that_disagree_are_two_spectra():
@@ -372,3 +391,13 @@ def test_a_format_that_is_not_read_is_named_and_not_called_damaged(name, data, m
     with pytest.raises(ReadError, match=message) as raised:
         read_bytes(data, name)
     assert "damaged" not in str(raised.value) and not isinstance(raised.value, IncompleteFileError)
+
+
+def test_a_remark_beside_ordered_values_does_not_make_them_headings():
+    (run,) = read_text(lines("nm,%T,Std.Dev.,Remarks") + points(",", ys=(PERCENT, Y / 90), end=",checked"))
+    assert np.array_equal(run.x, X) and np.array_equal(run.y, [PERCENT])
+
+
+def test_row_numbers_are_no_spectrum_wherever_they_stand():
+    (run,) = read_text(columns(["nm,Absorbance,Pixel"], Y, np.arange(X.size)))
+    assert np.array_equal(run.y, [Y])

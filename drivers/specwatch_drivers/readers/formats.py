@@ -21,14 +21,13 @@ from specwatch_drivers.tables.fields import Described
 from specwatch_drivers.tables.layout import read_tables
 from specwatch_drivers.tables.metadata import PLAIN
 from specwatch_drivers.tables.table import Table
+from specwatch_drivers.tables.unread import lists_points
 
 _GZIP, _ZIP, _OLE, _MATLAB = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"MATLAB "
 # With the extension by which openreadout knows each.
 _BINARIES = {b"\x0a\x0a\xfe\xfe": ".0", b"Spectral Data File": ".spa", b"Spectral Exte File": ".srs", b"L~S ": ".jws"}
 _JCAMP_TITLE = re.compile(r"(?:\s{0,99}\$\$[^\n]{0,200}\n){0,20}\s{0,99}##\s{0,9}TITLE\s{0,9}=", re.IGNORECASE)
-_JCAMP_LABEL = re.compile(
-    r"^[ \t]{0,99}## ?(?:JCAMP.?DX|XY ?DATA|XY ?POINTS|PEAK ?TABLE|NTUPLES|BLOCKS) {0,9}=", re.I | re.M
-)
+_JCAMP_LABEL = re.compile(r"^[ \t]{0,99}## ?(?:XY ?DATA|XY ?POINTS|PEAK ?TABLE|NTUPLES|BLOCKS|END) {0,9}=", re.I | re.M)
 
 
 def read_any(data: Buffer, name: str) -> list[Described]:
@@ -57,6 +56,8 @@ def _read_built_in(data: Buffer, name: str) -> list[Described]:
         return [Described.bare(read_binary(data[:], extension))]
     if head.startswith((_OLE, _ZIP)):
         return _read_container(data[:], name)
+    if re.search(r"(?i)\.(raw|bil|bip|bsq)$", name) and b"\0" in data[:4096] and head[:2] != b"\xff\xfe":
+        raise IncompleteFileError("the file may be the data of an ENVI image, but its .hdr file is missing")
     if head.startswith(_MATLAB):
         raise ReadError("a MATLAB file can be a library, but is not read as an export")
     if is_galactic(head):
@@ -84,7 +85,9 @@ def _read_built_in(data: Buffer, name: str) -> list[Described]:
 def _is_jcamp(text: str) -> bool:
     """Shimadzu's infrared text has labels too, but a bare table follows them."""
     head = text[:20_000]
-    return bool(_JCAMP_LABEL.search(head) or (_JCAMP_TITLE.match(head) and not re.search(r"\n\s{0,99}\d", head)))
+    if _JCAMP_TITLE.match(head):
+        return _JCAMP_LABEL.search(text) is not None or not lists_points(head.split("\n"))
+    return "##" in head and _JCAMP_LABEL.search(head) is not None
 
 
 def _read_container(data: bytes, name: str) -> list[Described]:

@@ -40,7 +40,7 @@ def _read_visionlite(text: str) -> Spectra:
     _, _, _, title, x_unit, first, last, _, count, y_unit = items[:10]
     if x_unit_of(x_unit) == "unknown":
         raise ReadError(f'the file holds no absorption spectrum: its x axis is in "{x_unit[:40]}"')
-    x, y = _points(int(count), first, last, data.split())
+    x, y = _points(int(count), first, last, data.partition("\n#")[0].split())
     origin = Origin("Thermo VISIONlite .dsp", text.endswith("\n"), sample_name=title.rpartition(".")[0] or None)
     return with_settled_scale(Spectra(x, y, x_unit_of(x_unit), y_unit_of(y_unit), origin=origin))
 

@@ -22,7 +22,7 @@ _GROUPED = re.compile(r"([+\-−]?[1-9]\d{0,2})((?:([.,'’ \xa0\u202f])\d{3})+)
 _EITHER_WAY = re.compile(r"[+\-−]?[1-9]\d{0,2}[.,]\d{3}")
 _MISSING = frozenset({"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "inf", "-inf", "+inf", "infinity"})
 # What instruments, and the libraries that their programs use, write for a value out of range.
-_OUT_OF_RANGE = re.compile(r"[-+]?(?:x+[.,]x+|[*#]{3,}(?:[.,][*#]+)?|1[.,]#(?:inf|ind|qnan)0*|nan\(ind\)|∞)")
+_OUT_OF_RANGE = re.compile(r"[-+]?(?:x+[.,]x+|[*#]{3,}(?:[.,][*#]+)?|1[.,]#(?:inf|ind|qnan)0*|nan\(ind\)|#nan|∞)")
 
 
 def is_missing(cell: str) -> bool:

@@ -19,6 +19,8 @@ _SETTING_WORD = re.compile(
     r"\b(start|end|stop|first|last|min|max|range|step|interval|pitch|slit|resolution|bandwidth|laser|excitation)\b",
     re.IGNORECASE,
 )
+_GOES_ON = re.compile(r"[(\[/]|dev\.?$", re.IGNORECASE)
+_GOES_ON_IN_X = re.compile(r"number$|length$|nm\.?$|cm", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -32,35 +34,41 @@ class Headings:
 
 def find_headings(table: Table, above: list[int], left: int, width: int, metadata: Metadata) -> Headings:
     """`above` are the rows above the numbers, which lie in the columns from `left` to `width`."""
-    rows = [table.cells(row) for row in above[-HEADING_ROWS:] if not table.lines[row].startswith("//")]
+    above = [row for row in above[-HEADING_ROWS:] if not table.lines[row].startswith("//")]
+    by_spaces = table.dialect.separator == SPACES
+    rows = [_regrouped(table, row, width) if by_spaces else table.cells(row) for row in above]
     if implied := metadata.implied_headings(rows[-1] if rows else [], width):
         return Headings(implied, [], [])
-    if table.dialect.separator == SPACES:
-        rows = [_regrouped(row, width) for row in rows]
-    near = reversed(range(len(rows))[-_NEAR_ROWS:])
-    at = next((at for at in near if _heads_the_axis(rows[at][left:], last=at == len(rows) - 1)), None)
     # An instrument's settings are about the file, whatever column they happen to stand in.
     fields = [row for row in rows if _cell(row, left)] if metadata.format == PLAIN else []
-    name_keys = (*ID_KEYS, *NAME_KEYS)
-    names = next((row for row in fields if key_of(row[left]) in name_keys), [])
+    names = next((row for row in fields if key_of(row[left]) in (*ID_KEYS, *NAME_KEYS)), [])
+    near = reversed(range(len(rows))[-_NEAR_ROWS:])
+    at = next((at for at in near if _heads_the_axis(rows[at][left:], last=at == len(rows) - 1)), None)
     if at is None:
         last = rows[-1] if rows and metadata.format == PLAIN else []
-        # Above a single spectrum, two cells are more often a setting and its value than two headings.
-        fits = len(trimmed(last)) >= width and (not last[left] or width - left > 2)
-        return Headings([], names or (last if fits else []), fields)
+        return Headings([], names or (last if _are_names(last[left:], width - left, by_spaces) else []), fields)
 
     units, before, after = rows[at], rows[at - 1] if at else [], rows[at + 1] if at + 1 < len(rows) else []
     fields = [row for row in fields if row is not units or not names_x_axis(row[left])]
     if any(after) and not _cell(after, left) and all(is_y_unit(cell) for cell in after if cell):
-        return Headings(
-            [cell if names_x_axis(cell) else _cell(after, i) for i, cell in enumerate(units)], units, fields
-        )
+        # The units stand under the names.
+        merged = [cell if names_x_axis(cell) else _cell(after, column) for column, cell in enumerate(units)]
+        return Headings(merged, units, fields)
     if metadata.format == WASATCH and len(units) > len(set(units)):
         return Headings(units, next((row for row in rows if key_of(row[0]) == "label"), before), [])
-    paired = sum(map(names_x_axis, units)) > 1 and units.count(_cell(units, left)) > 1
+    paired = units.count(_cell(units, left)) > 1 and names_x_axis(_cell(units, left))
     if only_names_x_axis(_cell(before, left)) or ((paired or metadata.format == CARY) and not after):
         return Headings(units, before, fields)
     return Headings(units, names if len(trimmed(names)) >= width > left + 2 else [], fields)
+
+
+def _are_names(cells: Row, width: int, by_spaces: bool) -> bool:
+    """For a row that does not head the x axis, and so may be a sentence, or a setting and its value."""
+    cells = trimmed(cells)
+    if len(cells) < width or not cells[0]:
+        return len(cells) >= width
+    are_numbered = all(re.search(r"[\d_]", cell) for cell in cells[1:])
+    return width > 2 and (are_numbered or (len(cells) == width and not by_spaces))
 
 
 def _cell(row: Row, column: int) -> str:
@@ -78,17 +86,17 @@ def _heads_the_axis(cells: Row, *, last: bool) -> bool:
     return any(map(names_x_axis, cells[:2])) or any(map(only_names_x_axis, cells[:HEADING_ROWS]))
 
 
-def _regrouped(words: Row, width: int) -> Row:
+def _regrouped(table: Table, row: int, width: int) -> Row:
     """Where spaces separate the cells, they also split `Wavelength (nm)`, titles and settings into words."""
-    words = [word for word in words if word.strip("#%;*-") or word == "%"]
+    words = [word for word in table.cells(row) if word.strip("#%;*-") or word == "%"]
     if any("=" in word or word.endswith(":") for word in words) and key_of(words[0]) not in (*ID_KEYS, *NAME_KEYS):
         return [" ".join(words)]
-    if len(words) == width and not any(word.startswith(("(", "[")) for word in words):
-        return words
+    aligned = re.split(r"\t\s*|\s\s+", table.lines[row].strip("# \t"))
+    if len(aligned) == width and '"' not in table.lines[row]:
+        return aligned
     cells: Row = []
     for word in words:
-        joins = word.startswith(("(", "[", "/")) or (len(cells) == 1 and re.match(r"(?i)number$|length$|nm$|cm", word))
-        if cells and joins:
+        if cells and (_GOES_ON.match(word) or (len(cells) == 1 and len(words) > width and _GOES_ON_IN_X.match(word))):
             cells[-1] += f" {word}"
         else:
             cells.append(word)

@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from specwatch_drivers.cells import from_text
-from specwatch_drivers.errors import ReadError
+from specwatch_drivers.errors import IncompleteFileError, ReadError
 from specwatch_drivers.runs import with_assumptions, with_doubt
 from specwatch_drivers.spectra import Floats, Integers, Spectra
 from specwatch_drivers.tables.axes import MAX_Y, MIN_POINTS, is_axis, is_counter, is_even
@@ -19,7 +19,7 @@ from specwatch_drivers.tables.roles import Column, may_be_spread, spectra_among
 from specwatch_drivers.tables.table import Table, trimmed
 from specwatch_drivers.tables.unread import has_row_of_values, lists_points
 from specwatch_drivers.units import YUnit
-from specwatch_drivers.vocabulary import RAMAN, is_y_unit, names_x_axis, x_unit_of, y_unit_of
+from specwatch_drivers.vocabulary import RAMAN, is_y_unit, names_x_axis, only_names_x_axis, x_unit_of, y_unit_of
 
 _LOG_OF_CARY = re.compile(r'"?Collection Time')
 
@@ -30,7 +30,7 @@ def is_numbers(table: Table, row: int) -> bool:
 
 
 def _is_lone_x(table: Table, row: int) -> bool:
-    cells = trimmed(table.cells(row))
+    cells = trimmed(table.cells(row)) if len(table.lines[row]) < 1000 else []
     return len(cells) == 1 and looks_like_number(cells[0])
 
 
@@ -54,6 +54,10 @@ def read_columns(table: Table, start: int, name: str) -> Described:
         above.pop()
     lines_above = [table.lines[row] for row in above]
     metadata = Metadata.of(lines_above, below)
+    if metadata.format != CARY and any(
+        only_names_x_axis(line) and line in lines_above for line in below[-HEADING_ROWS:]
+    ):
+        raise IncompleteFileError("the file ends early, after the headings of a further table")
     left = first_filled(table.cells(start))
     width = max(len(trimmed(table.cells(row))) for row in (start, rows[len(rows) // 2], rows[-1]))
     headings = find_headings(table, above, left, width, metadata)
@@ -93,7 +97,10 @@ def _values(table: Table, rows: list[int], headings: Headings, width: int, *, sp
     table.require_whole_end(rows)
     paired = sum(map(names_x_axis, headings.units)) > 1
     values = table.numbers(rows, range(width), width=width, ragged=paired or sparse)
-    return np.pad(values, ((0, 0), (0, headed - width)), constant_values=np.nan) if headed > width else values
+    # Words after `nm,A` are a remark, and no further samples.
+    if headed <= width or (width == 2 and not headings.titles and is_y_unit(headings.units[1])):
+        return values
+    return np.pad(values, ((0, 0), (0, headed - width)), constant_values=np.nan)
 
 
 def _has_split_decimals(table: Table, rows: list[int], headings: int, width: int) -> bool:

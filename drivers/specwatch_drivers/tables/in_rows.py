@@ -17,7 +17,7 @@ from specwatch_drivers.tables.axes import (
     is_even,
     points_out_of_order,
 )
-from specwatch_drivers.tables.dialect import COMMA_SPACE, SPACES, looks_like_number, parse_number
+from specwatch_drivers.tables.dialect import COMMA_SPACE, SPACES, is_missing, looks_like_number, parse_number
 from specwatch_drivers.tables.fields import NAME_KEYS, Described, Fields, apply_fields, key_of
 from specwatch_drivers.tables.metadata import Metadata
 from specwatch_drivers.tables.table import Table
@@ -35,8 +35,8 @@ def read_rows(table: Table, heading_row: int, axis: HeadingAxis, name: str) -> D
     rows, below = _spectrum_rows(table, heading_row, columns)
     unit_row = next(table.filled_rows(range(heading_row + 1, rows[0])), None)
     notes = [f"{line.strip(',; ')[:80]!r} under the table is taken for a note." for line in below[:5]]
-    if len(rows) > 1 and (second := _second_axis(table, rows[0], axis)):
-        notes.append(f"{table.place(rows.pop(0)).capitalize()} holds x values too, and is no spectrum.")
+    while len(rows) > 1 and (second := _second_axis(table, rows[0], axis)):
+        notes.append(f"The numbers in {table.place(rows.pop(0))} are x values too, and no spectrum.")
         # Headings may only count the points, or round their values.
         if is_counter(axis.x) or np.allclose(second.x, axis.x, rtol=0.005):
             axis = HeadingAxis(columns, second.x, axis.unit if second.unit == "unknown" else second.unit)
@@ -54,7 +54,7 @@ def read_rows(table: Table, heading_row: int, axis: HeadingAxis, name: str) -> D
         if key_of(headings[at]) in ("sampleid", "label", *NAME_KEYS) and headings[at] in texts:
             raise ReadError(f"{table.place(rows[texts.index(headings[at])])} starts a second table with other headings")
         # A column that is headed by words holds reference values, however near they are.
-        suspect = at in (columns.start - 1, columns.stop) and not re.fullmatch(r"[^\W\d]{2}\D*", headings[at])
+        suspect = at in (columns.start - 1, columns.stop) and not _is_words(headings[at])
         if suspect and _continues(texts, y[:, :: 1 if at < columns.start else -1]):
             raise ReadError(
                 f'column {at + 1} continues the spectra, but its heading "{headings[at][:40]}" is no x value'
@@ -67,13 +67,17 @@ def read_rows(table: Table, heading_row: int, axis: HeadingAxis, name: str) -> D
     under = "" if unit_row is None else table.cells(unit_row)[columns.start]
     x_units = axis.unit, x_unit_of(corner), x_unit_of(under), metadata.x_unit()
     y_units = y_unit_of(corner), y_unit_of(under), metadata.y_unit(name)
-    titles = (fields.get("tag"), cells[0] if columns.start else None)
+    blank = [""] * len(rows)
+    names = [
+        tag or first
+        for tag, first in zip(fields.get("tag") or blank, cells[0] if columns.start else blank, strict=True)
+    ]
     spectra = Spectra(
         x,
         y,
         next((unit for unit in x_units if unit != "unknown"), "unknown"),
         next((unit for unit in y_units if unit != "unknown"), "unknown"),
-        names=next((tuple(texts) for texts in titles if texts and all(texts)), None),
+        names=tuple(names) if all(names) else None,
         origin=metadata.origin(len(rows), x.size, line_ended=False),
     )
     beside = heading_axis([headings[at] for at in others])
@@ -105,6 +109,10 @@ def _require_one_axis(table: Table, rows: list[int], x: Floats, y: Floats) -> No
     for at in np.flatnonzero(near) if x.size >= MIN_SPECTRUM_POINTS else ():
         if is_axis(y[at]) and is_even(y[at]):
             raise ReadError(f"{table.place(rows[at])} starts a second table with other headings")
+
+
+def _is_words(heading: str) -> bool:
+    return re.fullmatch(r"[^\W\d]{2}\D*", heading) is not None and not is_missing(heading)
 
 
 def _continues(texts: list[str], y: Floats) -> bool:

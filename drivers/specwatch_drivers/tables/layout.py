@@ -25,7 +25,7 @@ from specwatch_drivers.tables.in_rows import read_rows
 from specwatch_drivers.tables.manifest import ManifestError, manifest_fields
 from specwatch_drivers.tables.stacked import read_stacked
 from specwatch_drivers.tables.table import Table
-from specwatch_drivers.tables.tidying import with_x_first
+from specwatch_drivers.tables.tidying import Tidied, with_x_first
 from specwatch_drivers.tables.unread import has_row_of_values, holds_values
 from specwatch_drivers.vocabulary import names_x_axis, only_names_x_axis
 
@@ -69,8 +69,10 @@ def read_table(table: Table, name: str) -> Described:
     except (IncompleteFileError, ManifestError, NotASampleError):
         raise
     except ReadError:
+        if stacked := read_stacked(table, name):
+            return stacked
         if tidied := with_x_first(table):
-            return _annotated(_read_unedited(tidied.table, name), tidied.notes, tidied.doubts)
+            return _read_tidied(tidied, name)
         if heading := _find_wide_heading(table):
             return read_rows(table, *heading, name)
         if _is_results_table(table):
@@ -84,10 +86,19 @@ def _read_unedited(table: Table, name: str) -> Described:
     if heading and (start is None or _lies_in_rows(table, *heading, start)):
         return read_rows(table, *heading, name)
     if start is not None:
-        return read_stacked(table, start, name) or read_columns(table, start, name)
+        return read_columns(table, start, name)
     if listed := manifest_fields(table):
         raise ManifestError(listed)
     raise NoSpectraError("no spectra were found: the file has no row or column of x values with numbers beside it")
+
+
+def _read_tidied(tidied: Tidied, name: str) -> Described:
+    try:
+        return _annotated(_read_unedited(tidied.table, name), tidied.notes, tidied.doubts)
+    except ReadError:
+        if tidied.doubts:
+            raise ReadError(tidied.doubts[0]) from None
+        raise
 
 
 def _is_results_table(table: Table) -> bool:
@@ -122,10 +133,23 @@ def _find_heading(table: Table, start: int | None) -> tuple[int, HeadingAxis] | 
         below = width or (0 if following is None else sum(map(looks_like_number, table.cells(following))))
         if axis is None or 2 * len(axis.columns) < below:
             continue
+        if len(axis.columns) < MIN_SPECTRUM_POINTS and start is None and _starts_an_axis_down(table, row, axis):
+            return None
         # Settings and titles can hold a few ordered numbers too, but no numbers stand under them.
         if below >= MIN_POINTS or len(axis.columns) >= MIN_SPECTRUM_POINTS or following is None:
             return row, axis
     return None
+
+
+def _starts_an_axis_down(table: Table, row: int, axis: HeadingAxis) -> bool:
+    """An x and its few values may be in order by chance, and pass for headings where a remark stands beside them."""
+    rows = [table.cells(each) for each in islice(table.filled_rows(range(row, len(table.lines))), MIN_SPECTRUM_POINTS)]
+    for column in (axis.columns[0], axis.columns[-1]):
+        cells = ("".join(cells[column : column + 1]) for cells in rows)
+        down = np.array([parse_number(cell, table.dialect.decimal) for cell in cells], dtype=float)
+        if down.size == MIN_SPECTRUM_POINTS and is_axis(down) and is_even(down) and down.max() > MAX_Y:
+            return True
+    return False
 
 
 def _lies_in_rows(table: Table, heading_row: int, axis: HeadingAxis, start: int) -> bool:

@@ -37,6 +37,8 @@ _SIGNATURES = tuple(
     )
 )
 _SETTING = re.compile(r'["#\s]*([^:,;\t="]{1,60})[:,;\t="\s]*[:,;\t=]["\s]*(.*)')
+# What may stand before the unit in `Lot 7 - Absorbance` or `Data type: %R`.
+_TITLE_START = re.compile(r"^(?:[^,;\t]* - |(?:data|spectrum|spectral|y)(?: ?type| ?mode)? ?[:=,;\t])", re.IGNORECASE)
 _DATES = (
     ("date time", "%y/%m/%d %H:%M:%S"),
     ("data date-time", "%Y/%m/%dT%H:%M:%S"),
@@ -99,7 +101,10 @@ class Metadata:
             return "unknown"  # its mode is that of the result, which has its own heading
         if stated := self.text("yunits", "y unit", "y units", "y_unit"):
             return in_percent(y_unit_of(stated)) if self.format == JASCO else y_unit_of(stated)
-        modes = [*(self.text(key) for key in MODE_KEYS), *(line.strip('#", ;\t') for line in self.above.split("\n"))]
+        modes = [
+            *(self.text(key) for key in MODE_KEYS),
+            *(_TITLE_START.sub("", line.strip('#", ;\t')) for line in self.above.split("\n")),
+        ]
         units = set(map(y_unit_of_mode, modes)) - {"unknown"}
         return units.pop() if len(units) == 1 else "unknown"
 

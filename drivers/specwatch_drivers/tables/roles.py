@@ -13,7 +13,7 @@ import numpy as np
 from specwatch_drivers.conversion import convert_y
 from specwatch_drivers.errors import NotASampleError, ReadError
 from specwatch_drivers.spectra import Floats
-from specwatch_drivers.tables.axes import MAX_Y
+from specwatch_drivers.tables.axes import MAX_Y, MIN_SPECTRUM_POINTS, is_counter
 from specwatch_drivers.units import XUnit, YUnit
 from specwatch_drivers.vocabulary import is_y_unit, settle_scale, without_y_unit
 
@@ -52,6 +52,8 @@ class Role(Enum):
     SPREAD = auto()
     BASELINE = auto()
     REMARK = auto()
+    ROW_NUMBER = auto()
+    OTHER_AXIS = auto()  # such as the photon energy
 
 
 _OF_LIGHT = r"(?: (?:signal|spectrum|counts|values?|data|intensity))?(?: ?[(\[].*)?"
@@ -63,6 +65,7 @@ _HEADINGS = {
     Role.SIGNAL: rf"(?:samples?|target|raw|intensity|(?:photon )?counts){_OF_LIGHT}|.* \(target\)",
     Role.PROCESSED: rf"(?:processed|scope(?: corrected for dark)?|absolute irradiance){_OF_LIGHT}|tgt\./ref\..*",
     Role.REMARK: r"notes?|comments?|remarks?",
+    Role.ROW_NUMBER: r"pixel|index|chan(nel|\.) ?#?",
 }
 _PATTERNS = {role: re.compile(pattern) for role, pattern in _HEADINGS.items()}
 # Of the stages of one measurement, the first that the table has is its spectrum.
@@ -76,7 +79,7 @@ def spectra_among(columns: list[Column], *, by_instrument: bool) -> tuple[list[C
     `by_instrument`: the headings are a program's, and not an analyst's.
     """
     roles = {column: _role(column, before) for before, column in zip([None, *columns], columns, strict=False)}
-    unwanted = {Role.SPREAD, Role.BASELINE, Role.REMARK}
+    unwanted = {Role.SPREAD, Role.BASELINE, Role.REMARK, Role.ROW_NUMBER, Role.OTHER_AXIS}
     light = {column: role for column, role in roles.items() if role not in unwanted}
     if by_instrument or _is_one_measurement(light):
         measured = {role for column, role in light.items() if not column.is_empty}
@@ -99,12 +102,20 @@ def spectra_among(columns: list[Column], *, by_instrument: bool) -> tuple[list[C
 
 
 def _role(column: Column, before: Column | None) -> Role:
+    if _is_reciprocal(column.x, column.y):
+        return Role.OTHER_AXIS
     role = next(filter(None, map(_role_of_heading, column.headings)), None)
-    if role is Role.REMARK and not column.is_empty:
+    if (role is Role.REMARK and not column.is_empty) or (role is Role.ROW_NUMBER and not is_counter(column.y)):
         return Role.NAMED
     if column.heading.lower() in _SHORT_FOR_SPREAD and before and column.level < 0.2 * before.level:
         return Role.SPREAD
     return role or (Role.RESULT if not column.name and any(map(is_y_unit, column.headings)) else Role.NAMED)
+
+
+def _is_reciprocal(x: Floats, y: Floats) -> bool:
+    product = x[0] * y[0]
+    ends_fit = abs(x[-1] * y[-1] - product) < 0.002 * product and abs(x[-1] - x[0]) > 0.1 * x[0]
+    return bool(ends_fit and x.size >= MIN_SPECTRUM_POINTS and np.allclose(x * y, product, rtol=0.002))
 
 
 def may_be_spread(heading: str) -> bool:

@@ -1,5 +1,6 @@
 """Tables under one another, each with its sample's name and the same headings, as NanoDrop exports them."""
 
+import re
 from dataclasses import replace
 from itertools import pairwise, takewhile
 
@@ -12,18 +13,18 @@ from specwatch_drivers.tables.table import Table
 from specwatch_drivers.vocabulary import only_names_x_axis
 
 
-def read_stacked(table: Table, start: int, name: str) -> Described | None:
-    """None unless the headings above row `start` come again further down, each time under a title."""
-    above = list(table.filled_rows(range(start)))
+def read_stacked(table: Table, name: str) -> Described | None:
+    """None unless the headings of the first numbers come again further down, each time under a title."""
+    above = list(table.filled_rows(range(first_row_of_numbers(table) or 0)))
     first = next((row for row in reversed(above) if only_names_x_axis("".join(table.cells(row)[:1]))), None)
-    if first is None or table.lines.count(table.lines[first]) < 2:
+    if first is None:
         return None
-    headings = [row for row in range(first, len(table.lines)) if table.lines[row] == table.lines[first]]
+    heading = _letters(table.lines[first])
+    headings = [row for row in range(first, len(table.lines)) if _letters(table.lines[row]) == heading]
     titles = [_titles(table, range(before + 1, row)) for before, row in pairwise([-1, *headings])]
-    if len(titles) < 2 or not all(titles) or any(table.lines[row].startswith("Collection Time") for row in titles[1]):
+    if len(titles) < 2 or not all(titles):
         return None
-    # The first table may have the file's own title above it.
-    tops = [titles[0][-len(titles[1]) :][0], *(rows[0] for rows in titles[1:])]
+    tops = [_first_name(table, titles[0], titles[1]), *(rows[0] for rows in titles[1:])]
     runs = []
     for number, (top, end) in enumerate(pairwise([*tops, len(table.lines)])):
         lines = table.lines[top if number else 0 : end] + [""] * (end < len(table.lines))
@@ -38,6 +39,16 @@ def read_stacked(table: Table, start: int, name: str) -> Described | None:
             runs.append(replace(run, names=names))
     places = [f"spectrum {number + 1}" for number in range(sum(map(len, runs)))]
     return Described(join_runs(runs), Fields([("name", [each for run in runs for each in run.names or ()])], places))
+
+
+def _letters(line: str) -> str:
+    return re.sub(r"[\W\d]+", "", line[:400].casefold())
+
+
+def _first_name(table: Table, titles: list[int], next_titles: list[int]) -> int:
+    """The file's own titles may stand around the first name, so it is found by the date that follows every name."""
+    dated = (row for row, following in pairwise(titles) if re.search(r"\d:\d\d", table.lines[following]))
+    return next(dated, titles[-len(next_titles) :][0])
 
 
 def _titles(table: Table, rows: range) -> list[int]:
