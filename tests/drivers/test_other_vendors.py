@@ -182,6 +182,11 @@ def test_words_of_a_title_are_no_names(heading, separator, names):
     assert run.names == names and np.array_equal(run.y, THREE[:2])
 
 
+def test_a_sample_beside_a_result_is_a_raw_signal_only_in_counts():
+    assert sum(map(len, read_text(columns(["nm,Absorbance,Sample"], *THREE[:2])))) == 2
+    assert sum(map(len, read_text(columns(["nm,Absorbance,Sample"], Y, COUNTS)))) == 1
+
+
 def test_two_units_that_disagree_are_two_spectra():
     assert [run.y_unit for run in read_text(columns(["nm,Abs,%T"], THREE[1], PERCENT))] == [
         "absorbance",

@@ -56,7 +56,7 @@ class Metadata:
 
     @classmethod
     def of(cls, above: list[str], below: list[str]) -> "Metadata":
-        above, below = [line[:400] for line in above], [line[:400] for line in below[:1000]]
+        above, below = ([line[:400].replace("\xa0", " ") for line in lines] for lines in (above, below[:1000]))
         text = "\n".join(above + below)
         name = next((name for name, pattern in _SIGNATURES if pattern.search(text)), PLAIN)
         matches = filter(None, map(_SETTING.match, reversed(above + below)))

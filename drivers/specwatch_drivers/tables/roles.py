@@ -138,7 +138,7 @@ def _is_one_measurement(roles: dict[Column, Role]) -> bool:
     present = set(roles.values())
     in_counts = any(role is not Role.NAMED and column.level > MAX_Y for column, role in roles.items())
     if Role.NAMED not in present:
-        return len(present) > 1 and (Role.RESULT in present or in_counts)
+        return len(present) > 1 and (in_counts or (Role.RESULT in present and Role.SIGNAL not in present))
     darkest = min(roles, key=lambda column: column.level or np.inf) if Role.DARK in present else None
     is_dark = darkest is not None and any(c.level <= darkest.level for c, role in roles.items() if role is Role.DARK)
     return is_dark and Role.REFERENCE in present and in_counts and not present & {*_STAGES}

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from specwatch_drivers.tables.axes import MIN_SPECTRUM_POINTS
 
-_POINT = re.compile(r"""[\s"'#,;|]*\d+(?:[.,]\d+)? ?(?:nm|[uµμ]m|cm-1)?["']?[\s,;|]+["'<>+-]{0,2}\d""")
+_POINT = re.compile(r"""[\s"'#,;|]*\d+(?:[.,]\d+)? ?(?:nm|[uµμ]m|cm-1)?(?:\s*["'])?[\s,;|]+["'<>+-]{0,2}\d""")
 _DATE_OR_TIME = re.compile(r"\b\d{1,4}([./-])\d{1,2}\1\d{1,4}\b|\b\d\d?:\d\d[\d:.]{0,10}")
 _FRACTION = re.compile(r"\d[.,]\d")
 _NUMBER = re.compile(r"(?<![\w.])\d+")
