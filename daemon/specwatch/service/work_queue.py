@@ -38,8 +38,8 @@ class WorkQueue:
 
     def plan_by(self, work: Work, due: float) -> None:
         """No later than this."""
-        if work.due is None or due < work.due:
-            self.plan(work, due)
+        # Planned anew in any case, since its place among the ready goes by its date, which may have changed.
+        self.plan(work, due if work.due is None else min(due, work.due))
 
     def drop(self, work: Work) -> None:
         work.due = work.ticket = None

@@ -61,7 +61,7 @@ def verdict_files_stamp(export: str | Path) -> int:
     folder, name = os.path.split(export)
     signatures = []
     for beside in verdict_names(name):
-        with suppress(FileNotFoundError, NotADirectoryError):
+        with suppress(OSError):
             # Without pathlib, as scans do this for every file.
             signatures.append(signature_of(os.lstat(f"{folder}/{beside}")))
     return int(hashlib.sha256(" ".join(signatures).encode()).hexdigest()[:15], 16) if signatures else 0

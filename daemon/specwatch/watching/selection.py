@@ -2,6 +2,7 @@
 
 import fnmatch
 import logging
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -60,9 +61,10 @@ class Selection:
 
     def leads_outside(self, path: str) -> bool:
         """Whether a link leads to what may be exports, and nothing here watches them."""
-        link, root = self._folder.path / path, self._folder.path.resolve()
-        wanted = self.takes_folder(path) if link.is_dir() else link.is_file() and self.takes_file(path)
-        return wanted and not link.resolve().is_relative_to(root)
+        link = self._folder.path / path
+        # Unlike pathlib, these take a place that is forbidden or a loop without an error.
+        wanted = self.takes_folder(path) if os.path.isdir(link) else self.takes_file(path)  # noqa: PTH112
+        return wanted and not Path(os.path.realpath(link)).is_relative_to(self._folder.path.resolve())
 
     def skip(self, path: str, reason: str) -> None:
         if hash(path) not in self._logged and len(self._logged) < _MAX_LOGGED:
