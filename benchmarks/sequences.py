@@ -29,7 +29,7 @@ from pathlib import Path
 
 from benchmarks.feed_lab import point_file
 from specwatch.ledger.files import known_file
-from specwatch.ledger.models import Approval, approve_model, current_models
+from specwatch.ledger.models import Approval, approve_model, current_models, model_history
 from specwatch.ledger.status import health_of_parts
 from specwatch.ledger.verdicts import record_body, stored_verdict
 from specwatch.ledger.verification import verify
@@ -190,9 +190,9 @@ class Sequence:
             if not (known and known.verdict_seq and known.sha256 == sha256(content)):
                 if any(beside):
                     yield f"rule 1: {path} has verdict files, and the ledger no verdict on its bytes"
-                elif content in self.contents.banned and not self._uses_weak(ledger):
+                elif content in self.contents.banned and not self._has_used_weak(ledger):
                     yield f"rule 4: {path} is banned, and has no verdict"
-                elif path not in self.writers:
+                elif path not in self.writers and not self._awaits_replicate(path):
                     yield f"rule 1: {path} has no verdict"
             elif beside != [record_body(ledger, known.verdict_seq)[f"{part}_sha256"] for part in ("json", "page")]:
                 yield f"rule 1: what lies beside {path} is not the ledger's verdict"
@@ -203,8 +203,11 @@ class Sequence:
         if is_refused and self.model.read_bytes() in (self.models["first"], self.models["second"]):
             yield "rule 3: a sound model is refused"
 
-    def _uses_weak(self, ledger) -> bool:
-        return current_models(ledger)[self.name].sha256 == self.weak
+    def _has_used_weak(self, ledger) -> bool:
+        return any((row.folder, row.sha256) == (self.name, self.weak) for row in model_history(ledger))
+
+    def _awaits_replicate(self, path: str) -> bool:
+        return "Cycle" in path and any(other.startswith(path.partition("Cycle")[0]) for other in self.writers)
 
     def faults_on_record(self, ledger, records: list[tuple[int, str, dict]], notices: int) -> Iterator[str]:
         """What must never have happened."""
