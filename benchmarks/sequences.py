@@ -43,7 +43,7 @@ from tests.end_to_end.running import RunningDaemon, drop
 # Few names, so that they collide.
 SUBFOLDERS = ("", "inbox/", "QC-lab/")
 NAMES = ("Sample 1.sp", "Sample 1.sp", "lot.csv", "R.Sample.Cycle1.sp", "R.Sample.Cycle2.sp", "QC-1.sp", "é" * 123)
-FOLDER = {"settle_seconds": 0.15, "stall_seconds": 0.5, "control": {"files": "QC-*", "outcome": "detected"}}
+FOLDER = {"settle_seconds": 0.15, "stall_seconds": 0.5, "control": {"files": "QC-*", "label": "Blood meal"}}
 PATIENCE_SECONDS = 60
 
 

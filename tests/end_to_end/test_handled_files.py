@@ -284,7 +284,7 @@ def test_a_table_of_results_over_a_replicate_crashes_nothing(daemon):
     daemon.verdict(export, outcome_is("not_detected"))
     export.write_bytes(RESULTS_TABLE)
     daemon.verdict(export, outcome_is("unreadable"))
-    assert "A worker ended" not in daemon.log
+    assert "Traceback" not in daemon.log
 
 
 @pytest.mark.parametrize("name", ["lot 9.csv", "lot 9.Sample.Cycle1.csv"])
