@@ -131,6 +131,8 @@ def test_on_a_full_disk_no_clearance_stays_and_a_passing_detection_is_recorded_l
         limits = resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (8000, resource.RLIM_INFINITY))
         export.write_bytes(BANNED)
         daemon.wait_for(lambda: webhook.titled("DETECTED") and not list(daemon.folder.glob("*.verdict.*")))
+        drop(export, point_file("Blood meal", 1))
+        daemon.wait_for(lambda: len(webhook.titled("DETECTED")) == 2)
         resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, limits)
         export.write_bytes(point_file("Wheat", 1))
         daemon.verdict(export, outcome_is("not_detected"))

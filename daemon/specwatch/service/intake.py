@@ -14,7 +14,8 @@ from specwatch.service.controls import Controls
 from specwatch.service.decisions import Decision, is_detection_known
 from specwatch.service.pending_files import PendingFile
 from specwatch.service.pending_samples import PendingSample, PendingSamples
-from specwatch.service.work_queue import LARGE_BYTES, Work, WorkQueue
+from specwatch.service.precedence import Precedence
+from specwatch.service.work_queue import LARGE_BYTES, WorkQueue
 from specwatch.service.writer import Writer
 from specwatch.system import REPORTS_CLOSING
 from specwatch.verdicts.outcomes import CLEARING
@@ -29,11 +30,7 @@ log = logging.getLogger(__name__)
 # Where no event tells of the end of writing, this is the pause before the first look.
 _WRITING_SECONDS = 0.25
 _LEDGER_RETRY_SECONDS = 5
-# Later files wait for a control that is settling, but not for one that has stalled.
-_CONTROL_SECONDS = 10
 _MAX_REQUESTS = 1000
-# With more files than this waiting, old ones and further ones give way to those that come afterwards.
-_BACKLOG, _OLD_SECONDS = 50, 600
 # FAT counts time in steps of two seconds.
 _STAMP_STEP = 2.5
 
@@ -51,11 +48,10 @@ class Intake:
         )
         self._samples = PendingSamples(folder, ledger, self.queue)
         self._files: dict[str, PendingFile] = {}
-        self._waiting_controls: set[PendingFile] = set()
+        self._precedence = Precedence(folder.settle_seconds)
         self._second_looks: dict[str, float] = {}
         # Files whose names say that they are no samples, with their signatures and when they will have settled.
         self._unlikely: dict[str, tuple[str, float]] = {}
-        self._ahead_of_backlog = 0
         self._open: set[str] = set()  # events show a writer that has not closed them
         # Detections that are not on record yet. If their file changes or goes, they are recorded as they were seen.
         self._unrecorded: dict[str, Result] = {}
@@ -125,7 +121,7 @@ class Intake:
         )
 
     def next_task(self, model: StoredModel, *, large_too: bool) -> Task | None:
-        work = self.queue.take(large_too=large_too, may_start=self._waits_for_no_control)
+        work = self.queue.take(large_too=large_too, may_start=self._precedence.may_start)
         if work is None:
             return None
         assert isinstance(work, PendingFile | PendingSample)
@@ -136,7 +132,7 @@ class Intake:
             model,
             self._control_settings if work.is_control else self._settings,
             control=self.folder.control if work.is_control else None,
-            caution=self.controls.caution() or self._unjudged_control(work),
+            caution=self.controls.caution() or self._precedence.caution(work),
         )
         large = work.size >= LARGE_BYTES
         if isinstance(work, PendingSample):
@@ -176,32 +172,9 @@ class Intake:
                 return None
             self._samples.expect(sample)
         file = PendingFile(path=change.path, sample=sample, is_control=is_control, modified=change.modified)
-        file.is_backlog = self._is_backlog(change, arriving) or (
-            is_control and any(control.is_backlog for control in self._waiting_controls)
-        )
-        self._ahead_of_backlog += not file.is_backlog
         self._files[change.path] = file
-        if is_control:
-            self._waiting_controls.add(file)
+        self._precedence.add(file, change, arriving)
         return file
-
-    def _is_backlog(self, change: FileChange, arriving: int) -> bool:
-        if change.source == Source.REQUEST or self._ahead_of_backlog >= _BACKLOG:
-            return True
-        return arriving > _BACKLOG or (len(self._files) > _BACKLOG and time.time() - change.modified > _OLD_SECONDS)
-
-    def _controls_before(self, work: Work) -> list[PendingFile]:
-        return [control for control in self._waiting_controls if control.modified < work.modified]
-
-    def _waits_for_no_control(self, work: Work) -> bool:
-        """A verdict must know how the control before it went, or say that it does not."""
-        recent = time.monotonic() - _CONTROL_SECONDS - self.folder.settle_seconds
-        earlier = (control for control in self._controls_before(work) if work.is_backlog or not control.is_backlog)
-        return not any(control.first_taken is None or control.first_taken > recent for control in earlier)
-
-    def _unjudged_control(self, work: Work) -> str | None:
-        overtaken = not work.is_backlog and any(control.is_backlog for control in self._controls_before(work))
-        return "an earlier control sample has not been judged yet" if overtaken else None
 
     def _judged(self, file: PendingFile, known: KnownFile | None, result: Result, seconds: float) -> None:
         now, seen = time.monotonic(), result.seen.get(file.path)
@@ -209,6 +182,8 @@ class Intake:
         lost = self._unrecorded.pop(file.path, None)
         if lost and (seen is None or seen.sha256 != lost.seen[file.path].sha256):
             file.dirty = True
+            # If the ledger still refuses it, its alert has gone out, and must not hold back the next one.
+            self._unrecorded[file.path] = result if result.outcome == "detected" else lost
             return self._conclude(file, lost)
         if seen is None:
             self._open.discard(file.path)
@@ -259,9 +234,9 @@ class Intake:
     def _conclude(self, file: PendingFile, result: Result, gone: list[str] | None = None) -> None:
         def done(recorded: bool) -> None:
             if not recorded:
-                if result.outcome == "detected":
-                    self._unrecorded[file.path] = result
+                file.dirty = False
                 return self._release(file, time.monotonic() + _LEDGER_RETRY_SECONDS)
+            self._unrecorded.pop(file.path, None)
             if result.no_sample and result.seen[file.path].sha256:
                 log.info("Skipped %s in %s: %s.", file.path, self.folder.name, result.no_sample.rstrip("."))
             if result.seen and not result.entries:
@@ -280,8 +255,7 @@ class Intake:
             self.queue.plan(file, again_at)
         else:
             del self._files[file.path]
-            self._ahead_of_backlog -= not file.is_backlog
-            self._waiting_controls.discard(file)
+            self._precedence.remove(file)
             if file.sample:
                 self._samples.stop_expecting(file.sample)
 
