@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from specwatch_models import IncrementalSVC
 from specwatch_models.classification.search import search
-from specwatch_models.fitting.folds import folds_by_sample
+from specwatch_models.library.folds import folds_by_sample
 from specwatch_models.preprocessing.pipeline import apply_steps, fit_steps
 from specwatch_models.recipes.loading import load_recipe
 from specwatch_models.simulation.wine import simulate_wines

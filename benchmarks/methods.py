@@ -13,7 +13,7 @@ from sklearn.svm import SVC
 
 from benchmarks import incremental, quantities, tuning
 from specwatch_models.classification.metrics import Predictions
-from specwatch_models.fitting.folds import folds_by_sample, held_out_rows
+from specwatch_models.library.folds import folds_by_sample, held_out_rows
 from specwatch_models.library.loading import load_library
 from specwatch_models.preprocessing.scaling import Scale
 from specwatch_models.preprocessing.scatter import StandardNormalVariate

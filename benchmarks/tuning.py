@@ -16,8 +16,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 
 from specwatch_models.classification.search import search
-from specwatch_models.fitting.folds import folds_by_sample, held_out_rows
 from specwatch_models.fitting.preparation import on_recipe_grid
+from specwatch_models.library.folds import folds_by_sample, held_out_rows
 from specwatch_models.preprocessing.pipeline import fit_steps
 from specwatch_models.recipes.loading import load_recipe
 from specwatch_models.simulation.feed import simulate_library

@@ -19,6 +19,8 @@ _RATIO_SCALE = {
 _LOGARITHMIC = ("absorbance", "log_inverse_reflectance")
 # Exports round their axes, so an end may fall short by this share of a step.
 _END_TOLERANCE = 0.05
+# The shares of a spectrum's points that may be interpolated: anywhere, and where it is ten times darker than its best.
+_MAX_REPAIRED, _MAX_DARK, _DARK_ABSORBANCE = 0.04, 1 / 3, 1.0
 # Interpolating over a hole this many steps wide would invent the spectrum.
 _MAX_GAP_STEPS = 8.0
 
@@ -96,6 +98,10 @@ class Conversion:
 
     def apply(self, y: Floats) -> tuple[Floats, Mask]:
         """Give (spectra, grid points) values and which spectra are valid. Invalid ones are all zero."""
+        return self.apply_repairing(y, repair=False)[:2]
+
+    def apply_repairing(self, y: Floats, *, repair: bool) -> tuple[Floats, Mask, int]:
+        """With `repair`, a spectrum stays valid if a few of its points can be interpolated. Counts those spectra."""
         values = convert_y(np.take(y, self.below, axis=1), self.source_y_unit, self.grid.y_unit)
         if self.weight.any():
             above = convert_y(np.take(y, self.above, axis=1), self.source_y_unit, self.grid.y_unit)
@@ -105,8 +111,25 @@ class Conversion:
                 values += above
         # No measurement is this large, and squares of larger values overflow single precision.
         valid = np.asarray((np.abs(values) < 1e15).all(axis=1))
+        faulty = np.flatnonzero(~valid)
+        for row in faulty if repair else ():
+            valid[row] = _repair(values[row], logarithmic=self.grid.y_unit in _LOGARITHMIC)
         values[~valid] = 0
-        return values, valid
+        return values, valid, int(valid[faulty].sum())
+
+
+def _repair(values: Floats, *, logarithmic: bool) -> bool:
+    good = np.isfinite(values)
+    if good.mean() < 1 - _MAX_DARK or np.abs(values[good]).max() >= 1e15:
+        return False
+    points = np.arange(values.size)
+    filled = np.interp(points, points[good], values[good])
+    # Where a spectrum is dark, its noise reaches zero, and nothing is lost that was not lost already.
+    lost = ~good & ~(logarithmic & (filled > values[good].min() + _DARK_ABSORBANCE))
+    if np.count_nonzero(lost) > _MAX_REPAIRED * values.size:
+        return False
+    values[:] = filled
+    return True
 
 
 def plan_conversion(spectra: Spectra, grid: Grid) -> Conversion:

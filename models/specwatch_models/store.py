@@ -16,11 +16,13 @@ from pydantic import ValidationError
 
 from specwatch_drivers.atomic import write_atomically
 from specwatch_drivers.errors import SpecwatchError
+from specwatch_models.detection.calibration import calibrate_detector
 from specwatch_models.inference.spectrum_results import examine
+from specwatch_models.library.folds import folds_by_sample
 from specwatch_models.model import Model, RetainedSpectra
 from specwatch_models.stored import Stored
 
-FORMAT = 1
+FORMAT = 2
 MAX_MODEL_BYTES = 4 * 2**30
 
 Part = TypeVar("Part", bound=Stored)
@@ -59,7 +61,7 @@ def load_model(path: str | Path) -> Model:
 
 def parse_model(data: bytes, name: str) -> Model:
     with _opened(io.BytesIO(data), name) as archive:
-        model = _read_part(archive, "model", Model)
+        model = _from_format_1(archive, name) if _format_of(archive) == 1 else _read_part(archive, "model", Model)
         # Arrays that do not fit each other should fail now, not on a sample.
         examine(model, model.typical_spectra[:1], np.ones(1, bool))
     return _stamped(model, data, name)
@@ -90,11 +92,38 @@ def _write_part(archive: zipfile.ZipFile, name: str, part: Stored) -> None:
     archive.writestr(f"{name}.json", part.model_dump_json(context=deposit, indent=1))
 
 
-def _read_part(archive: zipfile.ZipFile, name: str, kind: type[Part]) -> Part:
+def _read_part(archive: zipfile.ZipFile, name: str, kind: type[Part], text: str | None = None) -> Part:
     def fetch(member: str) -> object:
         return np.load(io.BytesIO(archive.read(member)), allow_pickle=False)
 
-    return kind.model_validate_json(archive.read(f"{name}.json"), context=fetch)
+    return kind.model_validate_json(text or archive.read(f"{name}.json"), context=fetch)
+
+
+def _format_of(archive: zipfile.ZipFile) -> object:
+    return json.loads(archive.read("format.json"))["format"]
+
+
+def _from_format_1(archive: zipfile.ZipFile, name: str) -> Model:
+    """Format 1 counted false hits. Its screening models get a detector, from the spectra that they retain."""
+    fields = json.loads(archive.read("model.json"))
+    banned, _ = fields.pop("banned"), fields.pop("false_hits")
+    model = _read_part(archive, "model", Model, json.dumps(fields))
+    if not banned:
+        return model
+    if "memory.json" not in archive.namelist():
+        raise ModelError(f"{name} keeps none of its library, which this release needs for screening: train it again")
+    memory = _read_part(archive, "memory", RetainedSpectra)
+    library = memory.as_library(model)
+    folds = folds_by_sample(library.sample_ids, 5, labels=library.labels)
+    detector = calibrate_detector(
+        library, model.classes, np.isin(model.classes, banned), folds, memory.weights
+    ).detector
+    changes = {"banned": tuple(banned), "likeness": None, "detector": detector}
+    if model.transfer is None:
+        return model.model_copy(update=changes)
+    allowances = (max(model.transfer.allowances, default=1),) * detector.limits.shape[1]
+    transfer = model.transfer.model_copy(update={"allowances": allowances})
+    return model.model_copy(update={**changes, "transfer": transfer}).widened(allowances)
 
 
 @contextmanager
@@ -103,10 +132,10 @@ def _opened(file: Path | io.BytesIO, name: str) -> Iterator[zipfile.ZipFile]:
         with zipfile.ZipFile(file) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
                 raise ModelError(f"{name} unpacks to more than any model")
-            number = json.loads(archive.read("format.json"))["format"]
-            if number != FORMAT:
+            number = _format_of(archive)
+            if number not in range(1, FORMAT + 1):
                 raise ModelError(
-                    f"{name} has model format {number}, and this release reads {FORMAT}: upgrade specwatch"
+                    f"{name} has model format {number}, and this release reads up to {FORMAT}: upgrade specwatch"
                 )
             yield archive
     except ValidationError as error:

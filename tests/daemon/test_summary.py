@@ -21,7 +21,12 @@ def words(one):
 def test_an_old_verdict_gets_the_fields_that_it_would_have_today(model):
     old = specwatch.Verdict.model_validate_json(model.with_suffix(".verdict.json").read_bytes())
     new = specwatch.classify(model.with_name("simulated.csv"), model)
-    assert [words(one) for one in (old, *old.samples)] == [words(one) for one in (new, *new.samples)]
+    for then, now in zip((old, *old.samples), (new, *new.samples), strict=True):
+        # A clearance now says what it rules out.
+        if then.outcome == "not_detected":
+            assert (then.summary, then.next_step) == (f"{then.finding}; {now.next_step}.", now.next_step)
+        else:
+            assert words(then) == words(now)
     assert old.next_step
 
     marked = with_caution(new, "the control sample a;b (1).csv failed")

@@ -25,6 +25,12 @@ def test_a_stored_model_opens_whole_and_gives_its_stored_verdict(path):
     assert (verdict.model, verdict.file) == (stored.model, stored.file)
     for now, then in zip(verdict.samples, stored.samples, strict=True):
         assert (now.outcome, now.label) == (then.outcome, then.label)
-        assert (now.value or 0, now.distance) == pytest.approx((then.value or 0, then.distance), rel=0.01)
+        assert (now.value or 0) == pytest.approx(then.value or 0, rel=0.01)
+        # A screening model of format 1 gets a new applicability domain, and a detection limit with it.
+        if now.rule and path.parent.name == "format_1":
+            assert (now.distance > 1, 0 < now.detection_limit <= 1) == (then.distance > 1, True)
+        else:
+            assert now.distance == pytest.approx(then.distance, rel=0.01)
+            assert (now.detection_limit or 0) == pytest.approx(then.detection_limit or 0, rel=0.01)
         assert [hit.margin for hit in now.hits] == pytest.approx([hit.margin for hit in then.hits], abs=0.002)
     assert len(load_memory(path).y) == 24

@@ -10,7 +10,7 @@ from specwatch.cli.options import JsonOption, XUnitOption, YUnitOption
 from specwatch.judging.file_sets import Together, file_sets
 from specwatch.verdicts.outcomes import ALARMING, UNSETTLED
 from specwatch.verdicts.summary import SIMULATED
-from specwatch_drivers.names import why_no_sample
+from specwatch_drivers.names import is_certainly_no_sample, why_no_sample
 
 if TYPE_CHECKING:
     from specwatch.verdicts.evidence import Evidence
@@ -33,6 +33,12 @@ def classify(
     as_json: JsonOption = False,
     permitted: Annotated[str, typer.Option(help="Banned classes that this feed may contain, as A,B.")] = "",
     false_alarm_rate: Annotated[float, typer.Option(help="The share of clean samples that may be detected.")] = 0.01,
+    screening_level: Annotated[
+        float, typer.Option(help="The share of banned particles that clearing must rule out.")
+    ] = 0.02,
+    average_repeats: Annotated[
+        bool, typer.Option("--average-repeats", help="A sample's spectra are replicates, unless they are a map.")
+    ] = False,
     expected_identity: Annotated[str | None, typer.Option(help="The class that the sample should be.")] = None,
     lower_limit: Annotated[float | None, typer.Option(help="The lowest value within specification.")] = None,
     upper_limit: Annotated[float | None, typer.Option(help="The highest value within specification.")] = None,
@@ -56,6 +62,8 @@ def classify(
             y_unit=y_unit,
             permitted=tuple(name for name in permitted.split(",") if name.strip()),
             false_alarm_rate=false_alarm_rate,
+            screening_level=screening_level,
+            average_repeats=average_repeats,
             expected_identity=expected_identity,
             lower_limit=lower_limit,
             upper_limit=upper_limit,
@@ -90,11 +98,18 @@ def classify(
 def _sets(files: list[Path], *, all_together: bool) -> list[list[Path]]:
     samples = []
     for path in dict.fromkeys(files):
-        if reason := why_no_sample(path.name):
+        if (reason := why_no_sample(path.name)) and not _holds_spectra(path):
             show_note(f"Skipped {path.name}: {reason}.")
         else:
             samples.append(path)
     return [samples] if all_together and samples else file_sets(samples)
+
+
+def _holds_spectra(path: Path) -> bool:
+    from specwatch_drivers.mapping import file_bytes
+    from specwatch_drivers.reading import shows_spectra
+
+    return not is_certainly_no_sample(path.name) and path.is_file() and shows_spectra(file_bytes(path), path.name)
 
 
 def _print(verdict: "Verdict", as_json: bool) -> None:

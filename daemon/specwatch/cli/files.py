@@ -9,6 +9,7 @@ import typer
 from specwatch.cli.console import show, show_error, show_note
 from specwatch.cli.options import JsonOption, XUnitOption, YUnitOption
 from specwatch_drivers.errors import ReadError, SpecwatchError
+from specwatch_drivers.names import is_certainly_no_sample
 from specwatch_drivers.units import XUnit, YUnit
 
 app = typer.Typer()
@@ -45,6 +46,7 @@ def inspect(
                 show(json.dumps({"file": storable(str(path)), "error": str(error)}))
             continue
         summaries, skipped = [summarise(run) for run in runs], why_no_sample(path.name)
+        skipped = skipped if is_certainly_no_sample(path.name) else None
         if as_json:
             show(json.dumps({"file": storable(str(path)), "skipped_as": skipped, "runs": summaries}))
         else:

@@ -25,7 +25,7 @@ from specwatch_drivers.cells import as_text
 from specwatch_drivers.conversion import plan_conversion
 from specwatch_drivers.errors import SpecwatchError
 from specwatch_drivers.spectra import Floats, Integers
-from specwatch_models.inference.spectrum_results import FOREIGN_DISTANCE
+from specwatch_models.detection.detector import FOREIGN_DISTANCE
 from specwatch_models.model import Model
 from specwatch_models.store import load_model
 

@@ -14,6 +14,7 @@ class Conclusion(NamedTuple):
     finding: str
     next_step: str
     fields: dict[str, Any]  # of the sample's verdict, which belong to this kind of model
+    warnings: Sequence[str] = ()
 
 
 def count_by_class(codes: Integers, classes: Sequence[str]) -> dict[str, int]:

@@ -8,8 +8,9 @@ from specwatch.judging.model_kinds import KIND_RULES
 from specwatch.judging.settings import JudgingSettings
 from specwatch.judging.spectrum_groups import Sample
 from specwatch_drivers.spectra import Mask
+from specwatch_models.detection.detector import FOREIGN_DISTANCE
 from specwatch_models.diagnostics.signal import FAULTS, NOISY, SOUND
-from specwatch_models.inference.spectrum_results import FOREIGN_DISTANCE, SpectrumResults, examine
+from specwatch_models.inference.spectrum_results import SpectrumResults, examine
 from specwatch_models.model import Model
 
 # A replicate stands out when it is this many times further from the median spectrum than its siblings are...

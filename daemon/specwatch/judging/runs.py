@@ -29,10 +29,11 @@ class Run:
     conversion: Conversion | None = None
     results: SpectrumResults | None = None
     obstacle: str | None = None
+    repaired: int = 0  # spectra with a few points interpolated
 
     def on_grid(self, rows: Integers) -> Floats:
         assert self.conversion is not None
-        return self.conversion.apply(self.spectra.y[rows])[0]
+        return self.conversion.apply_repairing(self.spectra.y[rows], repair=self.repaired > 0)[0]
 
 
 def examine_export(export: Export, model: Model, settings: JudgingSettings) -> list[Run]:
@@ -52,9 +53,16 @@ def _examine_run(export: Export, number: int, spectra: Spectra, model: Model, se
         conversion = plan_conversion(spectra, model.grid)
     except ConversionError as error:
         return Run(export.name, number, spectra, assumptions, obstacle=str(error))
-    blocks = []
+    blocks, repaired = [], 0
     for start in range(0, len(spectra), _BLOCK):
-        y, valid = conversion.apply(np.asarray(spectra.y[start : start + _BLOCK]))
+        # A class shows in the rest of a spectrum, but a value may rest on the very points that are missing.
+        block = np.asarray(spectra.y[start : start + _BLOCK])
+        y, valid, mended = conversion.apply_repairing(block, repair=bool(model.classes))
+        repaired += mended
         blocks.append(examine(model, y, valid, settings.permitted))
         release_pages(export.data)
-    return Run(export.name, number, spectra, assumptions, conversion, SpectrumResults.join(blocks))
+    if repaired:
+        assumptions += (
+            f"In {repaired:,} of {len(spectra):,} spectra, a few points without a value were interpolated.",
+        )
+    return Run(export.name, number, spectra, assumptions, conversion, SpectrumResults.join(blocks), repaired=repaired)

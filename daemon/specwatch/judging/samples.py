@@ -61,19 +61,21 @@ def judge_sample(
         doubt = _why_unjudged(deciding, model, "the mean of its repeats" if sample.averaged else "its spectrum")
 
     label = _label(deciding, model)
-    outcome, finding, next_step, fields = _CONCLUDE[model.kind](sample, deciding, model, settings)
+    outcome, finding, next_step, fields, remarks = _CONCLUDE[model.kind](sample, deciding, model, settings)
+    warnings += remarks
     expected = settings.expected_identity
     if outcome != "detected" and expected is not None and label != expected:
         outcome, next_step = "out_of_spec", "hold it and check its identity"
         finding = f"{name} looks like {label}, not {expected}"
-    if doubt and outcome != "detected":
+    if doubt and outcome != "detected" and not (fields.get("lookalikes") and outcome == "inconclusive"):
         # Limits are compared with a number or name that cannot be trusted, and the same goes for weak hits.
         outcome, finding, next_step = "inconclusive", f"{name} cannot be judged: {doubt.reason}", doubt.next_step
         if unjudged:
             fields |= {"value": None, "quantity": None}
     elif doubt:
         warnings.append(f"Not all of {name} could be judged: {doubt}.")
-    assert outcome not in CLEARING or not single.looks_banned[single.valid].any()
+    # Only further maps can outweigh a hit.
+    assert outcome not in CLEARING or len(sample.parts) > 1 or not single.looks_banned.any()
 
     invalid |= {FAULTS[fault]: count for fault, count in Counter(single.faults[~single.valid].tolist()).items()}
     distances = deciding.distances[deciding.valid]

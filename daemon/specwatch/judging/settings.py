@@ -20,6 +20,8 @@ class JudgingSettings(BaseModel):
     # The spectra of a file that is no map are known to be replicates, so a screening may average them.
     average_repeats: bool = False
     false_alarm_rate: float = Field(default=0.01, ge=0.0001, le=0.2)
+    # The share of banned particles that clearing must rule out.
+    screening_level: float = Field(default=0.02, ge=0.0001, le=0.5)
     # Classes that the model bans, but this line of feed may contain.
     permitted: tuple[str, ...] = ()
     expected_identity: str | None = None

@@ -14,16 +14,22 @@ from specwatch.judging.runs import Run
 from specwatch.judging.settings import JudgingSettings
 from specwatch_drivers.averaging import are_different_places
 from specwatch_drivers.spectra import Floats, Integers
+from specwatch_models.detection.detector import MAP_POINTS
 from specwatch_models.inference.spectrum_results import SpectrumResults
 from specwatch_models.model import Model
 
 _NUMBER = r"[\s_#.:-]*\(?\d+\)?"
 _SCAN = re.compile(rf"(.*?)(?:^|[\s_.,-]+)(?:scan|repeat|repetition|replicate|rep|cycle){_NUMBER}", re.IGNORECASE)
-_POINT = re.compile(rf"(.*?)(?:^|[\s_.,-]+)(?:spectrum|point|pixel|measurement|column|y){_NUMBER}", re.IGNORECASE)
+_POINT_WORDS = (
+    "spectrum|spektrum|spectre|measurement|messung|column|y|point|punkt|punto|pixel|px|pt|spot|position|pos|location|"
+    "site|particle|partikel|particule|part[ií]cula|grain|fragment|piece|object|roi"
+)
+_POINT = re.compile(rf"(.*?)(?:^|[\s_.,-]+)(?:{_POINT_WORDS}){_NUMBER}", re.IGNORECASE)
+_NUMBERED = re.compile(rf"([^\W\d_]{{3,}}){_NUMBER}")
+_SAMPLE_WORD = re.compile("sample|lot|batch|probe|charge|[ée]chantillon|muestra|monster|lab|feed|bag", re.IGNORECASE)
 _NAMELESS = re.compile(r"[-+\d.,eE\s]*")
-_ANY_NUMBER = re.compile(r"\d+")
-# So many names that differ only in a number are the points of a map, not a tray of samples.
-_MAP_OF_NAMES = 100
+# Labs measure a bulk sample up to so many times, or as often as for their library.
+_USUAL_PORTIONS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +43,8 @@ class Sample:
     sample_id: str
     parts: Sequence[Part]
     averaged: bool
+    # For a screening: each spectrum is of one particle, and not of a portion of the bulk.
+    of_points: bool = False
 
     def __len__(self) -> int:
         return sum(part.rows.size for part in self.parts)
@@ -72,7 +80,7 @@ def group_samples(runs: Sequence[Run], together: Together, model: Model, setting
     parts: dict[str, list[Part]] = defaultdict(list)
     not_known_replicates = set()
     for own in files.values():
-        found = list(_parts_of_file(own, particles))
+        found = list(_parts_of_file(own, model))
         # The files of a set are one sample, whatever title each carries, and a file's only spectrum is a replicate.
         of_set = len(files) > 1 and len({name for name, _, _ in found}) == 1 and own[0].spectra.sample_ids is None
         for title, is_scan, part in found:
@@ -87,18 +95,29 @@ def group_samples(runs: Sequence[Run], together: Together, model: Model, setting
         )
         return allowed and sum(part.rows.size for part in parts[name]) > 1 and not _is_map(parts[name])
 
-    return [Sample(name, parts[name], is_averaged(name)) for name in parts]
+    def is_of_points(name: str) -> bool:
+        if model.detector is None or _is_map(parts[name]):
+            return particles
+        own, library_of_points = parts[name], model.detector.of_points
+        if library_of_points and any(part.run.spectra.positions is not None for part in own):
+            return True
+        usual = _USUAL_PORTIONS if library_of_points else max(_USUAL_PORTIONS, model.detector.spectra_a_sample)
+        portions = all(part.rows.size == 1 or part.run.spectra.sample_ids for part in own)
+        return not is_averaged(name) and not (portions and sum(part.rows.size for part in own) <= usual)
+
+    return [Sample(name, parts[name], is_averaged(name), is_of_points(name)) for name in parts]
 
 
 def _count(runs: Sequence[Run]) -> int:
     return sum(len(run.spectra) for run in runs)
 
 
-def _parts_of_file(runs: Sequence[Run], particles: bool) -> Iterator[tuple[str, bool, Part]]:
+def _parts_of_file(runs: Sequence[Run], model: Model) -> Iterator[tuple[str, bool, Part]]:
     """Each part's sample ("" for the one that the file's name gives), and whether it holds known replicates."""
     names = [name for run in runs for name in run.spectra.names or ()]
+    of_points = model.detector is not None and model.detector.of_points
     untitled = _count(runs) == 1 or (
-        particles and len(names) >= _MAP_OF_NAMES and len({_ANY_NUMBER.sub("", name) for name in names}) == 1
+        of_points and _are_numbered_points(names) and not any(_SCAN.fullmatch(name) for name in names[:1])
     )
     for run in runs:
         spectra = run.spectra
@@ -113,6 +132,13 @@ def _parts_of_file(runs: Sequence[Run], particles: bool) -> Iterator[tuple[str, 
         for row, key in enumerate(keys):
             rows[key].append(row)
         yield from ((*key, Part(run, np.array(numbers))) for key, numbers in rows.items())
+
+
+def _are_numbered_points(names: Sequence[str]) -> bool:
+    """So many spectra with one word and a number are a map, whatever the word, unless it means a sample."""
+    words = {(match := _NUMBERED.fullmatch(name.strip())) and match[1].casefold() for name in names}
+    word = words.pop() if len(words) == 1 else None
+    return word is not None and len(names) >= MAP_POINTS and not _SAMPLE_WORD.match(word)
 
 
 def _key_of(name: str) -> tuple[str, bool]:

@@ -65,7 +65,7 @@ class Share(Record):
 
 
 class Rule(Record):
-    """How hits became the outcome."""
+    """How the spectra's evidence became the outcome."""
 
     description: str
     false_alarm_rate: float
@@ -73,6 +73,18 @@ class Rule(Record):
     chance: float
     """The chance that a clean sample of this composition looks as banned as this one."""
     expected_false_hits: float
+    screening_level: float | None = None
+    """The share of banned particles that clearing must rule out. Null for a bulk spectrum."""
+    evidence: float | None = None
+    """How many times likelier the points are with some banned particles than with none."""
+
+
+class Blend(Record):
+    """Banned material that is mixed into the whole sample."""
+
+    material: str
+    share: float
+    """Estimated from the size of its bands. It is no share of mass."""
 
 
 class Quantity(Record):
@@ -110,13 +122,20 @@ class SampleVerdict(_Worded):
     banned_materials: dict[str, int] = {}
     """Hits by class, most frequent first."""
     banned_share: Share | None = None
+    blend: Blend | None = None
+    lookalikes: list[str] = []
+    """Classes seen in the sample that the model cannot tell apart, of which some are banned and some permitted."""
+    detection_limit: float | None = None
+    """The banned share, of particles or of a blend, that would have escaped clearing 95% of the time."""
+    points_needed: int | None = None
+    """At least so many more points are needed to clear the sample."""
     could_have_missed: float | None = None
-    """A share of banned spectra below this may give no hit among this many spectra (95%)."""
+    """For points, the same as `detection_limit`."""
     hits: list[Hit] = []
     """Strongest first; at most 1,000."""
     rule: Rule | None = None
     distance: float | None = None
-    """Median distance from the library, where 1 is the limit of likeness."""
+    """Median distance from the library, where 1 is the limit of its applicability domain."""
 
 
 class Verdict(_Worded):

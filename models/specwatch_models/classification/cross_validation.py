@@ -10,9 +10,9 @@ import numpy as np
 from specwatch_drivers.spectra import Floats, Integers, Mask
 from specwatch_models.classification.candidates import Candidate, fit_classifier, preprocess
 from specwatch_models.classification.metrics import Predictions
-from specwatch_models.fitting.folds import held_out_rows
 from specwatch_models.fitting.preparation import average_replicates, replicate_groups
 from specwatch_models.fitting.workers import spread
+from specwatch_models.library.folds import held_out_rows
 from specwatch_models.library.library import Library, LibraryError, Texts
 from specwatch_models.predictors.classifier import Classifier
 from specwatch_models.preprocessing.pipeline import Steps, apply_steps

@@ -109,6 +109,10 @@ class Predictions:
         return self.share(self.hit, among=self.truly_banned)
 
     @property
+    def specificity(self) -> Share:
+        return self.share(~self.hit, among=~self.truly_banned)
+
+    @property
     def f1(self) -> Share:
         # F1 is no proportion, but rises with this one, and so takes its interval from it.
         both = self.share(self.hit & self.truly_banned, among=self.hit | self.truly_banned)

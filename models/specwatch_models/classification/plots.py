@@ -86,7 +86,13 @@ def tuning_curves(result: ValidationResult, search: Search) -> Picture:
         panels[-1].set_ylabel("Wrong class")
         if result.banned:
             for figure, style, colour in (("precision", "s--", BLUE), ("recall", "^:", ORANGE), ("f1", "o-", GREEN)):
-                panels[0].plot(*curve(chosen.family, figure), style, color=colour, ms=4, label=figure.capitalize())
+                panels[0].plot(
+                    *curve(chosen.family, figure),
+                    style,
+                    color=colour,
+                    ms=4,
+                    label=figure.replace("recall", "sensitivity").capitalize(),
+                )
             panels[0].set_ylabel("Banned against permitted")
         path = curve(chosen.family, "error")[0]
         for axes in panels:

@@ -39,9 +39,9 @@ def _what_is_counted(result: ValidationResult) -> str:
     if result.banned:
         return (
             "These are figures for single spectra, and any banned class counts as a hit. "
-            "A verdict on a map weighs its hits against the false hits found here."
+            "A verdict on a map weighs the evidence of all its spectra."
         )
-    return "As in judging, the repeats of a sample are averaged, and the points of a map are not."
+    return "As in judging, the replicates of a sample are averaged, and the points of a map are not."
 
 
 def _suspects(result: ValidationResult) -> list[Block]:

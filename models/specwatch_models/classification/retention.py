@@ -9,7 +9,7 @@ import numpy as np
 from specwatch_drivers.spectra import Floats, Integers
 from specwatch_models.fitting.preparation import replicate_groups
 from specwatch_models.library.library import Library
-from specwatch_models.model import Model, RetainedSpectra
+from specwatch_models.model import RetainedSpectra
 
 SAMPLED_OF_CLASS = 300
 
@@ -37,21 +37,6 @@ def retain(library: Library, hardest: Integers, weights: Floats, seed: int) -> R
         labels=kept.labels,
         mapped=kept.mapped,
         weights=group_weights[groups[rows]],
-    )
-
-
-def retained_library(model: Model, memory: RetainedSpectra) -> Library:
-    return Library(
-        name=model.name,
-        grid=model.grid,
-        y=memory.y,
-        sample_ids=memory.sample_ids,
-        sources=np.strings.add(memory.sample_ids, " (learned earlier)"),
-        labels=memory.labels,
-        mapped=memory.mapped,
-        source_x_unit=model.source_x_unit,
-        source_y_unit=model.source_y_unit,
-        simulated=model.simulated,
     )
 
 

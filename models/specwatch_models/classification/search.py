@@ -12,8 +12,8 @@ from specwatch_models.classification.candidates import Candidate, Family, famili
 from specwatch_models.classification.metrics import Predictions
 from specwatch_models.classification.retention import thin
 from specwatch_models.estimators.one_vs_one_svc import OneVsOneSVC
-from specwatch_models.fitting.folds import NEVER_HELD_OUT
 from specwatch_models.fitting.workers import spread
+from specwatch_models.library.folds import NEVER_HELD_OUT
 from specwatch_models.library.library import Library
 from specwatch_models.preprocessing.pipeline import apply_steps, fit_steps
 from specwatch_models.preprocessing.step import PreprocessingError

@@ -15,12 +15,13 @@ from specwatch_models.classification.tables import (
 from specwatch_models.classification.validation_result import ValidationResult
 from specwatch_models.fitting.result import Assessment
 from specwatch_models.library.entries import some_of
+from specwatch_models.model import Model
 
 _SUSPECTS_NAMED = 3
 
 
-def assess(result: ValidationResult, title: str, *, report: bool) -> Assessment:
-    notes, page = _notes(result), None
+def assess(result: ValidationResult, model: Model, title: str, *, report: bool) -> Assessment:
+    notes, page = (*model.twin_notes(), *_notes(result)), None
     if report:
         from specwatch_models.classification.report import class_report
 
@@ -92,6 +93,9 @@ def _figures(result: ValidationResult) -> dict[str, JsonValue]:
 def _merit(predictions: Predictions) -> dict[str, JsonValue]:
     merit: dict[str, JsonValue] = {"cases": predictions.count(), "error": asdict(predictions.error)}
     if predictions.screening:
-        merit |= {name: asdict(getattr(predictions, name)) for name in ("screening_error", "precision", "recall", "f1")}
+        merit |= {
+            name: asdict(getattr(predictions, name))
+            for name in ("screening_error", "precision", "recall", "specificity", "f1")
+        }
         merit |= {"false_hits": predictions.false_hits, "misses": predictions.misses}
     return merit

@@ -44,7 +44,8 @@ def figures_table(result: ValidationResult) -> Table:
             ("False hits", f"{predictions.false_hits:,} of {predictions.count(~banned):,} permitted spectra"),
             ("Misses", f"{predictions.misses:,} of {predictions.count(banned):,} banned spectra{ban_mark}"),
             ("Precision", with_interval(predictions.precision) + ban_mark),
-            ("Recall", with_interval(predictions.recall) + ban_mark),
+            ("Sensitivity", with_interval(predictions.recall) + ban_mark),
+            ("Specificity", with_interval(predictions.specificity) + mark),
             ("F1", with_interval(predictions.f1) + ban_mark),
         ]
     if result.library.simulated:

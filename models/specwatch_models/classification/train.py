@@ -14,11 +14,12 @@ from specwatch_models.classification.retention import retain
 from specwatch_models.classification.search import search
 from specwatch_models.classification.summary import assess, headline
 from specwatch_models.classification.validation_result import ValidationResult
-from specwatch_models.fitting.assembly import Fold, assemble_model
-from specwatch_models.fitting.folds import NEVER_HELD_OUT, folds_by_sample, held_out_rows, self_validated_classes
+from specwatch_models.detection.calibration import calibrate_detector
+from specwatch_models.fitting.assembly import assemble_model
 from specwatch_models.fitting.result import Training
 from specwatch_models.fitting.workers import dismiss_workers
 from specwatch_models.library.entries import some_of
+from specwatch_models.library.folds import NEVER_HELD_OUT, folds_by_sample, held_out_rows, self_validated_classes
 from specwatch_models.library.library import Library
 from specwatch_models.predictors.classifier import Classifier
 from specwatch_models.progress import Progress
@@ -105,18 +106,22 @@ def conclude(
     progress(stage, 0, steps)
     classifier, support = fit_classifier(candidate, library.grid.x, library.y, labels, cv.weights, n_jobs=-1)
     progress(stage, 1, steps)
+    calibration = None
+    if cv.banned:
+        is_banned = np.isin(classifier.classes, cv.banned)
+        calibration = calibrate_detector(library, classifier.classes, is_banned, cv.folds, cv.weights)
     model = assemble_model(
         library,
         classifier,
-        [Fold(*fold) for fold in zip(held_out_rows(cv.folds), classifiers, strict=True)],
-        banned=cv.banned,
+        [(rows, predicted[rows]) for rows in held_out_rows(cv.folds)],
+        detector=calibration.detector if calibration else None,
         weights=cv.weights,
         recipe=result.recipe,
         validation=headline(result),
     )
     memory = retain(library, np.union1d(support, np.flatnonzero(predicted != labels)), cv.weights, seed)
     progress(stage, 2, steps)
-    assessment = assess(result, f"{model.kind.capitalize()} model from {library.name}", report=report)
+    assessment = assess(result, model, f"{model.kind.capitalize()} model from {library.name}", report=report)
     progress(stage, steps, steps)
     return Training(model, memory, assessment)
 

@@ -14,15 +14,14 @@ from specwatch_drivers.spectra import Mask
 from specwatch_models.classification.candidates import Candidate, families_of
 from specwatch_models.classification.checks import check_classes, known_spelling, match_banned
 from specwatch_models.classification.cross_validation import CrossValidation
-from specwatch_models.classification.retention import retained_library
 from specwatch_models.classification.tables import percent
 from specwatch_models.classification.train import conclude
 from specwatch_models.classification.validation_result import Change, ValidationResult
-from specwatch_models.fitting.folds import NEVER_HELD_OUT, folds_by_sample
 from specwatch_models.fitting.preparation import replicate_groups
 from specwatch_models.fitting.result import Training
 from specwatch_models.library.copies import copies_in
 from specwatch_models.library.entries import some_of
+from specwatch_models.library.folds import NEVER_HELD_OUT, folds_by_sample
 from specwatch_models.library.library import Library, LibraryError, Texts
 from specwatch_models.model import Model, RetainedSpectra
 from specwatch_models.progress import Progress
@@ -40,7 +39,7 @@ def update_classes(
     parent: Model, memory: RetainedSpectra, batch: Library, banned: Collection[str], *, report: bool, progress: Progress
 ) -> Training:
     _refuse_if_foreign(parent, batch)
-    library = _join(retained_library(parent, memory), batch)
+    library = _join(memory.as_library(parent), batch)
     labels, old = check_classes(library), np.arange(len(library)) < len(memory.y)
     recipe = Recipe.model_validate(parent.recipe)
     candidate = Candidate(families_of(recipe)[0], recipe.classifier.C[0])
@@ -85,7 +84,7 @@ def update_classes(
 
 def _refuse_if_foreign(parent: Model, batch: Library) -> None:
     """Learning spectra in the wrong units would widen the very limits that catch such spectra."""
-    low, high = parent.likeness.level_range
+    low, high = parent.domain.level_range
     levels = batch.y.mean(axis=1)
     if (outside := (levels < low) | (levels > high)).mean() > 0.5:
         raise UpdateError(
@@ -151,6 +150,9 @@ def _refuse_if_worse(cv: CrossValidation, compared: Mask, new: Mask, before: Tex
     is_banned = np.isin(library.labels, banned)
     was_right, is_right = np.isin(before, banned) == is_banned, np.isin(after, banned) == is_banned
     groups, falls = replicate_groups(library), []
+    # Learning a sample's few false hits costs the SVMs some banned spectra, which the detector still finds.
+    samples = np.unique(library.sample_ids, return_inverse=True)[1]
+    at_odds = (2 * np.bincount(samples, new & ~was_right) > np.bincount(samples, new)).any()
     sides = {f"of {name} it would find": library.labels == name for name in banned}
     if len(banned) > 1:
         sides["of all banned spectra it would find"] = is_banned
@@ -161,7 +163,7 @@ def _refuse_if_worse(cv: CrossValidation, compared: Mask, new: Mask, before: Tex
         was, now = (float(np.average(right[rows], weights=cv.weights[rows])) for right in (was_right, is_right))
         # Repeats of a sample go together, so they are one piece of evidence.
         lost, won = (np.unique(groups[rows & turned]).size for turned in (was_right > is_right, was_right < is_right))
-        beyond_chance = was - now >= _SMALL_FALL and bdtr(won, won + lost, 0.5) < _CHANCE
+        beyond_chance = at_odds and was - now >= _SMALL_FALL and bdtr(won, won + lost, 0.5) < _CHANCE
         if beyond_chance or (was - now >= _LARGE_FALL and lost - won >= 2) or now == 0 < was:
             falls.append(f"{what} {percent(now)} in place of {percent(was)}")
     if falls:

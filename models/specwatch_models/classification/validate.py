@@ -49,7 +49,7 @@ def validate_classes(model: Model, library: Library, *, memory: RetainedSpectra 
         unjudged=float(np.mean(~results.judged)),
         notes=tuple(notes),
     )
-    return assess(result, f"Test of {model.name} on {library.name}", report=report)
+    return assess(result, model, f"Test of {model.name} on {library.name}", report=report)
 
 
 def _overlap(library: Library, memory: RetainedSpectra) -> str | None:

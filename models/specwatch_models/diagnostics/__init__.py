@@ -1,1 +1,1 @@
-"""When to trust a prediction: signal quality, the applicability domain, and false hits."""
+"""When to trust a prediction: signal quality and the applicability domain."""

@@ -4,6 +4,7 @@ It looks at the spectrum itself, not at the recipe's features, which may have di
 """
 
 from collections.abc import Sequence
+from typing import Any, Self
 
 import numpy as np
 from pydantic import Field
@@ -47,30 +48,56 @@ class PCASubspace(Stored):
         return logarithms
 
 
-class ApplicabilityDomain(Stored):
-    # The detrended spectrum shows foreign broad bands, and its slope the narrow ones that a baseline would hide.
-    spaces: tuple[PCASubspace, ...]
-    limits: Array  # (classes, 2 × spaces) logarithms, as from `measure`
+class Domain(Stored):
+    limits: Array  # (classes, measures) logarithms of distances
     strength_range: tuple[float, float]
     level_range: tuple[float, float]
     # The share of the library's own spectra that lie past the limits when their sample is held out.
     unlike_rate: float
 
-    def measure(self, y: Floats, codes: Integers) -> tuple[Floats, Floats]:
-        """Give (spectra, measures) to compare with `limits`, and each spectrum's strength."""
-        views = [_shapes(space.step, y) for space in self.spaces]
-        measures = [space.measure(shapes, codes) for space, (shapes, _) in zip(self.spaces, views, strict=True)]
-        return np.hstack(measures), views[0][1]
+    def measure(self, y: Floats, codes: Integers) -> Floats:
+        """(spectra, measures) by how much each passes its limit, for spectra that were given these classes."""
+        raise NotImplementedError
 
-    def distances(self, y: Floats, codes: Integers) -> Floats:
-        """Each spectrum's distance from the class that it was given. Above 1 it is unlike the library."""
-        measures, strength = self.measure(y, codes)
-        distance = np.exp((measures - self.limits[codes]).max(axis=1))
+    def widened(self, allowances: Sequence[float]) -> Self:
+        """With each limit multiplied by its allowance."""
+        return self.model_copy(update={"limits": (self.limits + np.log(allowances or 1)).astype(np.float32)})
+
+    def distance_by_size(self, y: Floats, strength: Floats) -> Floats:
+        """Wrong units are no near miss, however little they pass these wide limits."""
         (weakest, strongest), (low, high) = self.strength_range, self.level_range
         outside = np.maximum(np.abs(y.mean(axis=1) - (low + high) / 2) / ((high - low) / 2), strength / strongest)
         outside = np.maximum(outside, weakest / (strength + 1e-30))
-        # Wrong units are no near miss, however little they pass these wide limits.
-        return np.asarray(np.maximum(distance, np.where(outside > 1, np.minimum(10 * outside, 1e6), 0)))
+        return np.where(outside > 1, np.minimum(10 * outside, 1e6), 0)
+
+
+def size_ranges(y: Floats, strength: Floats, min_slack: float) -> dict[str, Any]:
+    level = y.mean(axis=1)
+    slack = max(float(np.ptp(level)), min_slack, 1e-12)
+    return {
+        "strength_range": (float(strength.min()) / _STRENGTH_FACTOR, float(strength.max()) * _STRENGTH_FACTOR + 1e-12),
+        "level_range": (float(level.min()) - slack, float(level.max()) + slack),
+    }
+
+
+class ApplicabilityDomain(Domain):
+    """For models that name or measure a pure material. A screening model's detector also allows for blends."""
+
+    # The detrended spectrum shows foreign broad bands, and its slope the narrow ones that a baseline would hide.
+    spaces: tuple[PCASubspace, ...]
+
+    def measure(self, y: Floats, codes: Integers) -> Floats:
+        return self._measure(y, codes)[0]
+
+    def distances(self, y: Floats, codes: Integers) -> Floats:
+        """Each spectrum's distance from the class that it was given. Above 1 it is unlike the library."""
+        excess, strength = self._measure(y, codes)
+        return np.asarray(np.maximum(np.exp(excess.max(axis=1)), self.distance_by_size(y, strength)))
+
+    def _measure(self, y: Floats, codes: Integers) -> tuple[Floats, Floats]:
+        views = [_shapes(space.step, y) for space in self.spaces]
+        measures = [space.measure(shapes, codes) for space, (shapes, _) in zip(self.spaces, views, strict=True)]
+        return np.hstack(measures) - self.limits[codes], views[0][1]
 
 
 def fit_applicability_domain(
@@ -119,13 +146,11 @@ def fit_applicability_domain(
         [_limits(column, named, samples[tested], weights[tested], classes, of_maps) for column in measures.T]
     )
 
-    level, strength = y.mean(axis=1), _shapes(steps[0], y)[1]
-    slack = max(float(np.ptp(level)), 2 * float(np.median(strength)), 1e-12)
+    strength = _shapes(steps[0], y)[1]
     return ApplicabilityDomain(
         spaces=tuple(spaces),
         limits=limits.astype(np.float32),
-        strength_range=(float(strength.min()) / _STRENGTH_FACTOR, float(strength.max()) * _STRENGTH_FACTOR + 1e-12),
-        level_range=(float(level.min()) - slack, float(level.max()) + slack),
+        **size_ranges(y, strength, 2 * float(np.median(strength))),
         unlike_rate=float(np.average((measures > limits[named]).any(axis=1), weights=weights[tested])),
     )
 

@@ -1,19 +1,17 @@
 """What a model finds in each single spectrum."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
 from specwatch_drivers.spectra import Floats, Integers, Mask
+from specwatch_models.detection.detector import FOREIGN_DISTANCE
 from specwatch_models.diagnostics.signal import EMPTY, FLAT, IMPOSSIBLE, SOUND
 from specwatch_models.model import Model
-from specwatch_models.predictors.classifier import Classifier
 from specwatch_models.predictors.margins import pairwise_margins
 from specwatch_models.predictors.votes import count_votes
 
-# So far from the library, the SVMs' answer means nothing, even if it is a banned class.
-FOREIGN_DISTANCE = 2.0
 # Such spectra hold nothing that could look like anything.
 _BLANK = (IMPOSSIBLE, EMPTY, FLAT)
 _BLOCK = 4096
@@ -26,10 +24,14 @@ class SpectrumResults:
     faults: Integers  # index into signal.FAULTS
     distances: Floats
     codes: Integers  # index into the model's classes; for a spectrum that looks banned, the banned class
-    looks_banned: Mask
+    looks_banned: Mask  # or like a permitted class that cannot be told from a banned one
     margins: Floats  # positive if a banned class beats every permitted one
-    class_margins: Floats  # (spectra, classes): by how much a banned class beats each
     values: Floats  # (spectra, 3): a quantity, and the ends of its interval
+    # From a screening model's detector; see `Evidence`.
+    scores: Floats
+    remainders: Floats
+    likelihoods: Floats
+    is_blend: Mask
 
     def __len__(self) -> int:
         return len(self.faults)
@@ -57,14 +59,10 @@ class SpectrumResults:
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
 
-def still_banned(model: Model, permitted: Collection[str]) -> Mask:
-    """Which of the model's banned classes, in the order of its classes, stay banned on a line of feed."""
-    return np.array([name not in permitted for name in model.classes if name in model.banned], bool)
-
-
 def examine(model: Model, y: Floats, valid: Mask, permitted: Collection[str] = ()) -> SpectrumResults:
     """Judge (spectra, points) on the model's grid. `valid` is False where conversion failed."""
-    count = len(y)
+    none, nothing = np.zeros(len(y), bool), np.zeros((len(y), 0), np.float32)
+    zeros = np.zeros(len(y), np.float32)
     # A wild spectrum may overflow. It then fails the comparisons below, and stays unjudged.
     with np.errstate(all="ignore"):
         # Before the transfer, which would give a flat or saturated spectrum a shape.
@@ -72,26 +70,48 @@ def examine(model: Model, y: Floats, valid: Mask, permitted: Collection[str] = (
         faults = np.where(valid, signal.faults(y), IMPOSSIBLE).astype(np.uint8)
         if model.transfer is not None:
             y = model.transfer.apply(y)
-        codes, looks_banned = np.zeros(count, np.intp), np.zeros(count, bool)
-        margins, class_margins, values = np.zeros(count), np.zeros((count, 0)), np.zeros((count, 0))
-        if isinstance(model.predictor, Classifier):
-            decisions = model.predictor.decisions(y)
-            codes = count_votes(decisions, len(model.classes)).argmax(axis=0)
-            computed = np.isfinite(decisions.sum(axis=0))
-            if model.false_hits is not None:
-                allowed = model.false_hits.rates(still_banned(model, permitted)).permitted
-                banned = np.flatnonzero(~allowed)
-                against = pairwise_margins(decisions, banned, allowed.size)
-                weakest = against[:, allowed].min(axis=1)
-                margins, class_margins = weakest.max(axis=0), against.max(axis=0).T
-                looks_banned = (~allowed[codes] | (margins > 0)) & computed & ~np.isin(faults, _BLANK)
-                codes = np.where(looks_banned & allowed[codes], banned[weakest.argmax(axis=0)], codes)
+        results = SpectrumResults(
+            faults, zeros, np.zeros(len(y), np.int16), none, zeros, nothing, nothing, zeros, nothing, none
+        )
+        if model.classes:
+            answers = model.classifier.decisions(y)
+            results = replace(results, codes=count_votes(answers, len(model.classes)).argmax(axis=0).astype(np.int16))
         else:
-            values = np.column_stack(model.predictor.predict(y))
-            computed = np.isfinite(values).all(axis=1)
-        distances = model.likeness.distances(y, codes)
-    faults[~(computed & np.isfinite(distances))] = IMPOSSIBLE
-    return SpectrumResults(faults, distances, codes.astype(np.int16), looks_banned, margins, class_margins, values)
+            answers = np.array(model.quantifier.predict(y))
+            results = replace(results, values=answers.T)
+        if model.likeness is not None:
+            results = replace(results, distances=model.likeness.distances(y, results.codes))
+        else:
+            results = _screen(model, y, answers, results, permitted)
+        failed = ~np.isfinite(answers.sum(axis=0) + results.distances)
+    faults[failed] = IMPOSSIBLE
+    results.looks_banned[np.isin(faults, _BLANK)] = False
+    return results
+
+
+def _screen(
+    model: Model, y: Floats, decisions: Floats, results: SpectrumResults, permitted: Collection[str]
+) -> SpectrumResults:
+    """The SVMs name the class, unless the detector finds banned material where they see none."""
+    assert model.detector is not None
+    sides = model.sides(permitted)
+    evidence = model.detector.weigh(y, sides)
+    banned = np.flatnonzero(sides.banned)
+    weakest = pairwise_margins(decisions, banned, len(model.classes))[:, ~sides.banned].min(axis=1)
+    margins = weakest.max(axis=0)
+    codes = np.where((margins > 0) & ~sides.banned[results.codes], banned[weakest.argmax(axis=0)], results.codes)
+    codes = np.where(~sides.suspect[codes] & (evidence.suspected >= 0), evidence.suspected, codes)
+    return replace(
+        results,
+        distances=evidence.distances,
+        codes=codes.astype(np.int16),
+        looks_banned=sides.suspect[codes],
+        margins=margins,
+        scores=evidence.scores,
+        remainders=evidence.remainders,
+        likelihoods=evidence.likelihoods,
+        is_blend=evidence.is_blend,
+    )
 
 
 def examine_library(model: Model, y: Floats) -> SpectrumResults:

@@ -78,13 +78,13 @@ def _ascending(run: Spectra, unit: XUnit) -> Floats:
     return np.unique(convert_x(x.astype(np.float64), run.x_unit, unit)) if x.size else np.zeros(1)
 
 
-def onto_grid(runs: Runs, grid: Grid) -> tuple[Floats, Mask]:
-    """The values of all spectra on the grid, and which spectra are valid there."""
+def onto_grid(runs: Runs, grid: Grid, *, repair: bool) -> tuple[Floats, Mask, int]:
+    """The values of all spectra on the grid, which spectra are valid there, and how many were repaired."""
     count = sum(len(run) for _, run in runs)
     y, valid = np.empty((count, grid.x.size)), np.empty(count, dtype=bool)
     plans: dict[tuple[XUnit, YUnit, bytes], Conversion] = {}
     faults: dict[str, list[str]] = defaultdict(list)
-    at = 0
+    at = repaired = 0
     for name, run in runs:
         key = run.x_unit, run.y_unit, run.x.tobytes()
         if key not in plans:
@@ -96,10 +96,11 @@ def onto_grid(runs: Runs, grid: Grid) -> tuple[Floats, Mask]:
         for start in range(0, len(run), _SPECTRA_AT_ONCE):
             part = run.y[start : start + _SPECTRA_AT_ONCE]
             rows = slice(at, at := at + len(part))
-            y[rows], valid[rows] = plans[key].apply(part)
+            y[rows], valid[rows], mended = plans[key].apply_repairing(part, repair=repair)
+            repaired += mended
     if faults:
         raise LibraryError(some_of((f"{some_of(names)}: {fault}" for fault, names in faults.items()), separator="\n"))
-    return y, valid
+    return y, valid, repaired
 
 
 def _as_the_grid_knows_it(run: Spectra, grid: Grid) -> Spectra:

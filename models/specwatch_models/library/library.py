@@ -39,6 +39,10 @@ class Library:
     def __len__(self) -> int:
         return len(self.y)
 
+    @property
+    def of_maps(self) -> bool:
+        return self.mapped is not None and bool(self.mapped.mean() > 0.5)
+
     def take(self, rows: Integers | Mask) -> "Library":
         return replace(
             self,
@@ -49,3 +53,10 @@ class Library:
             targets=None if self.targets is None else self.targets[rows],
             mapped=None if self.mapped is None else self.mapped[rows],
         )
+
+
+def class_codes(labels: Texts, classes: tuple[str, ...]) -> Integers:
+    """Each label's index in `classes`."""
+    names, named = np.unique(labels, return_inverse=True)
+    codes: Integers = np.array([classes.index(name) for name in names], np.intp)[named]
+    return codes

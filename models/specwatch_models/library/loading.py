@@ -51,7 +51,9 @@ def load_library(
     if grid is None:
         grid, range_notes = choose_grid(runs)
         notes += range_notes
-    y, keep = onto_grid(runs, grid)
+    y, keep, repaired = onto_grid(runs, grid, repair=labels is not None)
+    if repaired:
+        notes.append(f"In {repaired:,} of {keep.size:,} spectra, a few points without a value were interpolated.")
     if not keep.all():
         invalid = f"have a missing value, or one that has no logarithm: {some_of(sources[~keep])}"
         if not keep.any():
@@ -123,7 +125,9 @@ def _table_entries(name: str, parts: list[Described], wanted: Wanted) -> Entries
         ids += named or fields.places
         if not all(fields.sample_ids() or [""]):
             each = "each name" if named else "each spectrum"
-            notes = [f"There is no sample_id, so {each} counts as a sample. Unmarked repeats flatter the validation."]
+            notes = [
+                f"There is no sample_id, so {each} counts as a sample. Unmarked replicates flatter the validation."
+            ]
     return Entries(
         [(name, run) for part in parts for run in part.runs],
         ids,

@@ -18,7 +18,7 @@ _LINEAR_STEPS = ("range", "detrend", "savitzky_golay", "scale", "pca")
 
 def map_points(library: Library) -> Library | None:
     """Some points of each map, from which the model learns how single points look. None for other libraries."""
-    if library.mapped is None or library.mapped.mean() <= 0.5:
+    if not library.of_maps:
         return None
     shuffled = np.random.default_rng(0).permutation(len(library))
     rows = shuffled[np.argsort(library.sample_ids[shuffled], kind="stable")]

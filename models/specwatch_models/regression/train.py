@@ -14,8 +14,8 @@ from threadpoolctl import threadpool_limits
 from specwatch_drivers.spectra import Floats, Integers
 from specwatch_drivers.units import X_SYMBOLS
 from specwatch_models.fitting.assembly import assemble_model
-from specwatch_models.fitting.folds import folds_by_sample, held_out_rows
 from specwatch_models.fitting.result import Assessment, Training
+from specwatch_models.library.folds import folds_by_sample, held_out_rows
 from specwatch_models.library.library import Library, LibraryError
 from specwatch_models.model import Model, RetainedSpectra
 from specwatch_models.predictors.quantifier import Quantifier

@@ -1,6 +1,6 @@
 """Simulated NIR-microscopy maps and libraries of feed. They test the software, and say nothing about real feed."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,7 @@ from specwatch_drivers.conversion import Grid, plan_conversion
 from specwatch_drivers.spectra import Origin, Spectra
 from specwatch_drivers.writers.fsm import fsm_bytes
 from specwatch_models.library.library import Library
-from specwatch_models.simulation.ingredients import FEEDS, INGREDIENTS
+from specwatch_models.simulation.ingredients import FEEDS, FURTHER_INGREDIENTS, INGREDIENTS
 from specwatch_models.simulation.particles import WAVENUMBERS, measure_particles
 
 COLUMNS, ROWS = 13, 18
@@ -54,9 +54,14 @@ def map_bytes(spectra: Spectra) -> bytes:
     return fsm_bytes(spectra, columns, len(spectra) // columns)
 
 
-def simulate_library(*, seed: int = 0, most_samples: int | None = None, points: int | None = None) -> Library:
-    """The paper's 48,456 spectra, or at most so many samples an ingredient with so many points each."""
-    samples = list(_library_samples(seed, most_samples, points))
+def simulate_library(
+    *, seed: int = 0, most_samples: int | None = None, points: int | None = None, further: Iterable[str] = ()
+) -> Library:
+    """The paper's 48,456 spectra, or at most so many samples an ingredient with so many points each.
+
+    `further` names more ingredients: "Poultry meal", "Fish meal".
+    """
+    samples = list(_library_samples(seed, most_samples, points, further))
     conversion = plan_conversion(samples[0][2], PAPER_GRID)
     sizes = [len(spectra) for _, _, spectra in samples]
     y, valid = conversion.apply(np.vstack([spectra.y for _, _, spectra in samples]))
@@ -75,17 +80,26 @@ def simulate_library(*, seed: int = 0, most_samples: int | None = None, points: 
     ).take(valid)
 
 
-def write_library(folder: Path, *, seed: int = 0, most_samples: int | None = None, points: int | None = None) -> None:
+def write_library(
+    folder: Path,
+    *,
+    seed: int = 0,
+    most_samples: int | None = None,
+    points: int | None = None,
+    further: Iterable[str] = (),
+) -> None:
     """The same library as a lab would keep it: a subfolder of .fsm maps for each ingredient."""
-    for label, sample_id, spectra in _library_samples(seed, most_samples, points):
+    for label, sample_id, spectra in _library_samples(seed, most_samples, points, further):
         (folder / label).mkdir(parents=True, exist_ok=True)
         (folder / label / f"{sample_id}.fsm").write_bytes(map_bytes(spectra))
 
 
-def _library_samples(seed: int, most_samples: int | None, points: int | None) -> Iterator[tuple[str, str, Spectra]]:
+def _library_samples(
+    seed: int, most_samples: int | None, points: int | None, further: Iterable[str]
+) -> Iterator[tuple[str, str, Spectra]]:
     # A stream of its own, so that no map made with the same seed repeats a library sample.
     random = np.random.default_rng([seed, 1])
-    for label, ingredient in INGREDIENTS.items():
+    for label, ingredient in (INGREDIENTS | {name: FURTHER_INGREDIENTS[name] for name in further}).items():
         sizes = [len(part) for part in np.array_split(range(ingredient.spectra), ingredient.samples)]
         for number, size in enumerate(sizes[:most_samples], 1):
             sample_id = f"simulated {label} {number}"

@@ -90,6 +90,20 @@ INGREDIENTS: dict[str, Ingredient] = {
     ),
 }
 
+# Not in the paper's library. Some animals may be fed these, and poultry meal is hard to tell from meat and bone meal.
+POULTRY_MEAL, FISH_MEAL = "Poultry meal", "Fish meal"
+FURTHER_INGREDIENTS: dict[str, Ingredient] = {
+    POULTRY_MEAL: Ingredient(
+        4,
+        936,
+        {"water": 5, "protein": 36, "collagen": 21, "fat": 14, "phosphate": 17, "carbonate": 2, "haem": 0.5},
+        0.36,
+        other_particles=(0.1, {"water": 5, "collagen": 31, "protein": 10, "fat": 10, "phosphate": 39, "carbonate": 5}),
+    ),
+    FISH_MEAL: Ingredient(
+        4, 936, {"water": 9, "protein": 54, "collagen": 11, "fat": 9, "phosphate": 12, "carbonate": 2, "acids": 3}, 0.3
+    ),
+}
 BANNED = tuple(name for name, ingredient in INGREDIENTS.items() if ingredient.banned)
 BONE_MEAL = "Meat and bone meal"
 

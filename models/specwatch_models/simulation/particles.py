@@ -7,7 +7,7 @@ import numpy as np
 
 from specwatch_drivers.spectra import Floats
 from specwatch_models.simulation.constituents import BANDS, FOREIGN_BANDS, absorption
-from specwatch_models.simulation.ingredients import INGREDIENTS
+from specwatch_models.simulation.ingredients import FURTHER_INGREDIENTS, INGREDIENTS
 
 WAVENUMBERS = np.arange(9000.0, 3999.0, -8.0)
 _NM = 1e7 / WAVENUMBERS
@@ -47,7 +47,7 @@ def measure_particles(material: str, count: int, random: np.random.Generator) ->
 
 
 def _compositions(material: str, count: int, random: np.random.Generator) -> Floats:
-    ingredient = INGREDIENTS[material]
+    ingredient = INGREDIENTS.get(material) or FURTHER_INGREDIENTS[material]
     amounts = np.tile(_as_row(ingredient.composition), (count, 1))
     if ingredient.other_particles is not None:
         share, composition = ingredient.other_particles

@@ -3,7 +3,7 @@
 import numpy as np
 
 from specwatch_drivers.spectra import Floats, Integers
-from specwatch_models.diagnostics.applicability import ApplicabilityDomain
+from specwatch_models.diagnostics.applicability import Domain
 from specwatch_models.diagnostics.signal import SignalLimits, fit_signal_limits
 from specwatch_models.model import Model
 
@@ -25,24 +25,20 @@ def second_signal_limits(model: Model, first: Floats, second: Floats) -> SignalL
 
 
 def domain_allowances(
-    likeness: ApplicabilityDomain, first: Floats, first_codes: Integers, moved: Floats, moved_codes: Integers
+    domain: Domain, first: Floats, first_codes: Integers, moved: Floats, moved_codes: Integers
 ) -> tuple[float, ...]:
     """A factor for each limit, from spectra of the same samples, moved by transfers that were fitted without them."""
     before, after = (
-        np.median(np.exp(2 * (likeness.measure(y, codes)[0] - likeness.limits[codes])), axis=0)
+        np.median(np.exp(2 * domain.measure(y, codes)), axis=0)
         for y, codes in ((first, first_codes), (moved, moved_codes))
     )
     return tuple(np.sqrt(1 + _REACH**2 * np.maximum(after - before, 0)).tolist())
-
-
-def widen_domain(likeness: ApplicabilityDomain, allowances: tuple[float, ...]) -> ApplicabilityDomain:
-    return likeness.model_copy(update={"limits": (likeness.limits + np.log(allowances or 1)).astype(np.float32)})
 
 
 def keep_transfer(parent: Model, model: Model) -> Model:
     """Make a model that was learned anew from the parent's memory serve the same instrument as the parent."""
     inherited: dict[str, object] = {key: getattr(parent, key) for key in ("transfer", "source_x_unit", "source_y_unit")}
     if parent.transfer is not None:
-        inherited["likeness"] = widen_domain(model.likeness, parent.transfer.allowances)
+        model = model.widened(parent.transfer.allowances)
     inherited["predictor"] = model.predictor.widened(parent.predictor.transfer_half_width)
     return model.model_copy(update=inherited)

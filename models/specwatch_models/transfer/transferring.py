@@ -15,7 +15,7 @@ from specwatch_models.model import Model, RetainedSpectra
 from specwatch_models.progress import Progress, silent
 from specwatch_models.regression.intervals import half_width
 from specwatch_models.transfer.assessment import HeldOutTransfer, assess_transfer
-from specwatch_models.transfer.limits import domain_allowances, second_signal_limits, widen_domain
+from specwatch_models.transfer.limits import domain_allowances, second_signal_limits
 from specwatch_models.transfer.pairs import Pairs, TransferError, pair_samples
 from specwatch_models.transfer.standardising import choose_transfer
 
@@ -44,13 +44,13 @@ def transfer_model(
         transfer, flexibility = choose_transfer(pairs.second.means, pairs.first.means, parent.predictor.responses)
 
     codes = examine_library(parent, moved).codes
-    added = domain_allowances(parent.likeness, pairs.first.y, on_first.codes, moved, codes)
+    added = domain_allowances(parent.domain, pairs.first.y, on_first.codes, moved, codes)
     checks = {
         "signal": second_signal_limits(parent, pairs.first.y, pairs.second.y),
         "allowances": tuple(np.multiply(added, parent.transfer.allowances if parent.transfer else 1).tolist()),
     }
     differences = parent.predictor.responses(moved_means) - parent.predictor.responses(pairs.first.means)
-    model = parent.model_copy(
+    model = parent.widened(added).model_copy(
         update={
             "name": "unsaved",
             "sha256": "",
@@ -60,7 +60,6 @@ def transfer_model(
             "source_x_unit": second.source_x_unit,
             "source_y_unit": second.source_y_unit,
             "transfer": transfer.model_copy(update=checks),
-            "likeness": widen_domain(parent.likeness, added),
             "predictor": parent.predictor.widened(half_width(differences.ravel())),
         }
     )

@@ -36,7 +36,7 @@ def export(y, **about):
     return csv_bytes([Spectra(GRID.x, np.asarray(y), "nm", "absorbance", **about)])
 
 
-def wheat_map(planted=None, *, columns=12, rows=10, seed=1):
+def wheat_map(planted=None, *, columns=12, rows=20, seed=1):
     """`planted` gives spectra by their point's number, which runs along x from the lowest y."""
     y = spectra_of("wheat", columns * rows, seed)
     for point, spectrum in (planted or {}).items():

@@ -65,16 +65,16 @@ def test_outcome_and_next_step_come_first_on_a_page_that_needs_nothing_else(mode
 
 def test_a_hit_is_marked_where_it_lies_and_listed_with_its_position(models):
     page = page_of(models("screening"), {"lot.csv": contaminated_map([12 * 8 + 2])}, false_alarm_rate=1e-4)
-    assert marks(page) == {1: (pytest.approx(100 * 2.5 / 12, abs=0.1), 15)}
-    assert "Positions to measure again No. x (µm) y (µm) Spectrum Looks like Margin 1 100 400 99 bone" in words(page)
+    assert marks(page) == {1: (pytest.approx(100 * 2.5 / 12, abs=0.1), 57.5)}
+    assert "Positions of the hits No. x (µm) y (µm) Spectrum Looks like Margin 1 100 400 99 bone" in words(page)
     assert "Looking banned: spectrum 99 Library mean: bone Library mean: wheat" in words(page)
-    assert "bone (banned) 1 0.8" in words(page)
+    assert "bone (banned) 1 0.42" in words(page)
 
 
 def test_several_maps_are_each_drawn_with_their_own_hits(models):
     files = {"lot map 1.csv": contaminated_map([0]), "lot map 2.csv": contaminated_map([119], seed=2)}
     first, second = page_of(models("screening"), files, together="maps").split("<figure>")[1:]
-    assert [list(marks(part).values()) for part in (first, second)] == [[(4.2, 95)], [(95.8, 5)]]
+    assert [list(marks(part).values()) for part in (first, second)] == [[(4.2, 97.5)], [(95.8, 52.5)]]
     assert "120 of lot map 2.csv" in second
 
 

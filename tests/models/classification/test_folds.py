@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from specwatch_models.fitting.folds import NEVER_HELD_OUT, folds_by_sample, self_validated_classes
+from specwatch_models.library.folds import NEVER_HELD_OUT, folds_by_sample, self_validated_classes
 
 
 @given(st.lists(st.lists(st.integers(1, 7), min_size=1, max_size=12), min_size=2, max_size=5), st.integers(0, 99))

@@ -10,9 +10,9 @@ from sklearn.svm import SVC
 from specwatch_drivers.errors import SpecwatchError
 from specwatch_models.classification import search as searching
 from specwatch_models.classification.mislabelled import find_suspects
-from specwatch_models.fitting.folds import folds_by_sample, held_out_rows
 from specwatch_models.fitting.preparation import average_replicates
 from specwatch_models.inference.spectrum_results import examine
+from specwatch_models.library.folds import folds_by_sample, held_out_rows
 from specwatch_models.library.library import LibraryError
 from specwatch_models.library.loading import load_library
 from specwatch_models.recipes.loading import load_recipe, recipe_toml
@@ -37,7 +37,7 @@ def test_the_feed_recipe_gives_a_simulated_screening_model_on_the_papers_axis(tm
     assert (model.x.size, model.simulated, model.banned) == (291, True, ("Blood meal", "Meat and bone meal"))
     assert "Blood meal" in figures["self_validated"]
     assert "Meat and bone meal" not in figures["self_validated"]
-    assert "optimistic" in model.validation["Recall"]
+    assert "optimistic" in model.validation["Sensitivity"]
     assert "5 nearest neighbours" in figures["comparisons"]
 
 

@@ -104,7 +104,7 @@ def test_a_thinned_memory_gives_the_figures_of_full_retraining(monkeypatch):
     assert theirs["error"]["value"] > 0.02
     assert ours["error"]["value"] == pytest.approx(theirs["error"]["value"], abs=0.01)
     assert ours["false_hits"] == pytest.approx(theirs["false_hits"], rel=0.3)
-    assert child.model.likeness.limits == pytest.approx(whole.model.likeness.limits, abs=0.15)
+    assert child.model.domain.limits == pytest.approx(whole.model.domain.limits, abs=0.15)
     new = make_library(samples=20, points=50, noise=0.2, seed=1)
     assert np.mean(child.model.predictor.predict(new.y) == whole.model.predictor.predict(new.y)) > 0.99
 
