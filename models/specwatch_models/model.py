@@ -57,6 +57,7 @@ class Model(Stored):
     predictor: Annotated[Classifier | Quantifier, Field(discriminator="predicts")]
     banned: tuple[str, ...] = ()
     detector: Detector | None = None
+    background: str | None = None  # the class that is the bare holder
     typical_spectra: Array  # (classes, points) means, for pages; one row for a quantitative model
 
     @model_validator(mode="after")

@@ -22,8 +22,8 @@ def test_an_old_verdict_gets_the_fields_that_it_would_have_today(model):
     old = specwatch.Verdict.model_validate_json(model.with_suffix(".verdict.json").read_bytes())
     new = specwatch.classify(model.with_name("simulated.csv"), model)
     for then, now in zip((old, *old.samples), (new, *new.samples), strict=True):
-        # A clearance now says what it rules out.
-        if then.outcome == "not_detected":
+        # The sentences of a screening have changed, but for that of a detection.
+        if then.outcome in ("not_detected", "inconclusive") and new.samples[0].rule:
             assert (then.summary, then.next_step) == (f"{then.finding}; {now.next_step}.", now.next_step)
         else:
             assert words(then) == words(now)

@@ -44,6 +44,7 @@ def train(
     banned: Annotated[
         list[str] | None, typer.Option(metavar="A,B", help="The banned classes. Makes a screening model.")
     ] = None,
+    background: Annotated[str | None, typer.Option(metavar="CLASS", help="The class that is the bare holder.")] = None,
     target: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="The column of values. Makes a quantitative model.")
     ] = None,
@@ -73,7 +74,9 @@ def train(
             grid=None if recipe.axis is None else recipe.axis.grid(),
             progress=progress,
         )
-        training = train_model(library, recipe, banned=banned or (), target=target, unit=unit, progress=progress)
+        training = train_model(
+            library, recipe, banned=banned or (), background=background, target=target, unit=unit, progress=progress
+        )
     deliver(training, output, as_json, with_recipe=True)
 
 

@@ -56,6 +56,19 @@ def match_banned(labels: Texts, wanted: Iterable[str]) -> tuple[str, ...]:
     return tuple(banned)
 
 
+def match_background(labels: Texts, wanted: str | None, banned: Collection[str]) -> str | None:
+    if wanted is None:
+        return None
+    classes: list[str] = np.unique(labels).tolist()
+    if (background := find_class(wanted, classes)) is None:
+        raise LibraryError(f'--background: no spectrum is labelled "{wanted}". The classes are: {some_of(classes, 40)}')
+    if background in banned:
+        raise LibraryError(f"{background} is the bare holder, so it cannot be banned")
+    if len(classes) == len(banned) + 1:
+        raise LibraryError("the bare holder is the only permitted class: add permitted samples to the library")
+    return background
+
+
 def known_spelling(labels: Texts, classes: Collection[str]) -> Texts:
     """Labels that differ from a model's classes only in letter case or spaces become those classes."""
     names, codes = np.unique(labels, return_inverse=True)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from specwatch_models.classification.candidates import Candidate, fit_classifier
-from specwatch_models.classification.checks import check_classes, copy_notes, match_banned
+from specwatch_models.classification.checks import check_classes, copy_notes, match_background, match_banned
 from specwatch_models.classification.cross_validation import CrossValidation, comparison_name
 from specwatch_models.classification.metrics import Predictions
 from specwatch_models.classification.mislabelled import find_suspects
@@ -32,11 +32,12 @@ MAX_COMPARED = 100_000
 
 
 def train_classes(
-    library: Library, recipe: Recipe, banned: Iterable[str], *, report: bool, progress: Progress
+    library: Library, recipe: Recipe, banned: Iterable[str], background: str | None, *, report: bool, progress: Progress
 ) -> Training:
     labels = check_classes(library)
     folds = folds_by_sample(library.sample_ids, recipe.validation.folds, labels=labels, seed=recipe.seed)
     cv = CrossValidation(library, folds, match_banned(labels, banned), np.ones(len(library)))
+    background = match_background(labels, background, cv.banned)
     found = search(library, recipe, folds, cv.banned, progress)
 
     # The model's limits need the chosen recipe in every fold, and the honest error each fold's own choice.
@@ -63,6 +64,7 @@ def train_classes(
         library=library,
         weights=cv.weights,
         banned=cv.banned,
+        background=background,
         recipe=found.chosen.fixed_in(recipe).as_json(quantitative=False),
         method=f"{len(chosen)} folds by sample" + (", choosing anew inside each" if found.fold_choices else ""),
         predictions=cv.score([fitted[job] for job in own]),
@@ -118,7 +120,7 @@ def conclude(
         weights=cv.weights,
         recipe=result.recipe,
         validation=headline(result),
-    )
+    ).model_copy(update={"background": result.background})
     memory = retain(library, np.union1d(support, np.flatnonzero(predicted != labels)), cv.weights, seed)
     progress(stage, 2, steps)
     assessment = assess(result, model, f"{model.kind.capitalize()} model from {library.name}", report=report)

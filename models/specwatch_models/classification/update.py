@@ -12,7 +12,7 @@ from scipy.special import bdtr
 from specwatch_drivers.errors import SpecwatchError
 from specwatch_drivers.spectra import Mask
 from specwatch_models.classification.candidates import Candidate, families_of
-from specwatch_models.classification.checks import check_classes, known_spelling, match_banned
+from specwatch_models.classification.checks import check_classes, known_spelling, match_background, match_banned
 from specwatch_models.classification.cross_validation import CrossValidation
 from specwatch_models.classification.tables import percent
 from specwatch_models.classification.train import conclude
@@ -66,6 +66,7 @@ def update_classes(
         library=library,
         weights=weights,
         banned=cv.banned,
+        background=match_background(labels, parent.background, cv.banned),
         recipe=parent.recipe,
         method=f"{len(jobs)} folds by sample, of the remembered spectra and the batch",
         predictions=cv.score(classifiers),

@@ -28,6 +28,7 @@ class ValidationResult:
     recipe: dict[str, JsonValue]
     method: str  # how the spectra were held out, in words
     predictions: Predictions
+    background: str | None = None
     # Why all figures are too good, as a sentence, and the classes whose own figures are.
     optimistic: str | None = None
     self_validated: tuple[str, ...] = ()

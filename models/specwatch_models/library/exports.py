@@ -44,7 +44,7 @@ def read_manifest(path: Path, fields: Fields, wanted: Wanted, progress: Progress
     exports: dict[Path, _Export] = {}
     missing, repeated = [], []
     for place, file, *cells in zip(fields.places, files, ids or blank, labels or blank, targets or blank, strict=True):
-        found = _find(path.parent, file)
+        found = find_listed(path.parent, file)
         if found is None:
             missing.append(f"{file} ({place})")
             continue
@@ -66,7 +66,7 @@ def _require_filled(heading: str, cells: list[str], fields: Fields) -> None:
         raise LibraryError(f'"{heading}" is blank in {some_of(places)}')
 
 
-def _find(folder: Path, file: str) -> Path | None:
+def find_listed(folder: Path, file: str) -> Path | None:
     """A manifest typed on Windows has backslashes, and letter case that need not match."""
     path = folder
     for part in PurePosixPath(file.replace("\\", "/")).parts:

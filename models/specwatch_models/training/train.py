@@ -17,6 +17,7 @@ def train(
     recipe: Recipe | str = "auto",
     *,
     banned: Collection[str] = (),
+    background: str | None = None,
     target: str | None = None,
     unit: str | None = None,
     report: bool = True,
@@ -25,6 +26,7 @@ def train(
     """Train and cross-validate a model on a `library`, by a `recipe` or a recipe's name.
 
     banned: the banned classes, for a screening model.
+    background: the class that is the bare holder in images.
     target, unit: the column of values, for a quantitative model. With neither, the model identifies classes.
     report: whether to write the HTML report. progress: called with a stage, the steps done, and their total.
 
@@ -35,8 +37,8 @@ def train(
     library = on_recipe_grid(library, recipe)
     if target is None:
         names = [banned] if isinstance(banned, str) else banned
-        return train_classes(library, recipe, names, report=report, progress=progress)
-    if banned:
+        return train_classes(library, recipe, names, background, report=report, progress=progress)
+    if banned or background:
         raise LibraryError("a model either screens for banned classes or predicts a target, not both")
 
     return train_quantity(library, recipe, target=target, unit=unit, report=report, progress=progress)

@@ -54,7 +54,7 @@ def test_the_download_holds_only_the_particles_of_a_confirmed_map_and_update_lea
     assert set(bone) <= set(planted)
     assert len(bone) >= 9
     assert [row["label"] for row in rows if row["sample_id"].startswith("lot 2")] == ["wheat"] * 239
-    assert len(rows) == 119 + len(bone)
+    assert len(rows) == 239 + len(bone)
     assert f"with {len(rows)} spectra" in updated(lab, table)
 
 
