@@ -3,6 +3,8 @@
 from specwatch_drivers.errors import ReadError
 
 MB = 1_000_000
+# Files are fetched in blocks of this size.
+BLOCK_BYTES = 4 * MB
 
 # A Perkin-Elmer map or an ENVI image is used where it lies, so it may be larger than what has to be parsed.
 MAP_BYTES = 16_000 * MB

@@ -7,7 +7,6 @@ import pytest
 
 import specwatch
 from benchmarks.feed_lab import feed_map, point_file
-from specwatch.judging import export
 
 
 @pytest.fixture
@@ -75,7 +74,7 @@ def test_python_gives_the_same_verdict_for_a_file_that_is_mapped_as_large(feed_m
     path = tmp_path / "large.fsm"
     path.write_bytes(feed_map(2, 40, 50, 50))
     in_memory = specwatch.classify(path, feed_model_path)
-    monkeypatch.setattr(export, "_LARGE", 1000)
+    monkeypatch.setattr("specwatch_drivers.mapping._LARGE", 1000)
     mapped = specwatch.classify(str(path), specwatch.load_model(str(feed_model_path)))
     assert (mapped.file, mapped.samples) == (in_memory.file, in_memory.samples)
     assert (mapped.outcome, mapped.samples[0].spectra) == ("detected", 2500)

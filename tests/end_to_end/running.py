@@ -2,13 +2,14 @@
 
 import json
 import os
-import signal
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 from specwatch.ledger.store import Ledger
+from specwatch_drivers.mapping import file_bytes
+from tests.systems import Control
 
 COMMAND = [sys.executable, "-m", "specwatch"]
 QUICK_FOLDER = {"settle_seconds": 0.3, "stall_seconds": 1, "scan_seconds": 1}
@@ -43,7 +44,7 @@ def drop(path, data):
 
 def read_verdict(export):
     try:
-        return json.loads(Path(f"{export}.verdict.json").read_bytes())
+        return json.loads(file_bytes(Path(f"{export}.verdict.json")))
     except FileNotFoundError:
         return None
 
@@ -93,13 +94,14 @@ class RunningDaemon:
         before = self.log.count("Ready: ")
         with self._log.open("ab") as log:
             command = [*COMMAND, "run", *map(str, self.arguments)]
-            self.process = subprocess.Popen(command, stderr=log, env=os.environ | self.env)
+            self._control = Control()
+            self.process = subprocess.Popen(command, stderr=log, env=os.environ | self._control.env | self.env)
         if wait:
             self.wait_for(lambda: self.log.count("Ready: ") > before, "the daemon to be ready")
         return self
 
     def stop(self):
-        self.process.terminate()
+        self._control.stop(self.process)
         try:
             return self.process.wait(60)
         finally:
@@ -110,7 +112,7 @@ class RunningDaemon:
         self.process.wait()
 
     def reload(self):
-        self.process.send_signal(signal.SIGHUP)
+        self._control.reload(self.process, self.config)
 
     @property
     def log(self):

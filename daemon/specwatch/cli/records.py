@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import suppress
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
@@ -30,19 +31,23 @@ OutcomeOption = Annotated[list[str] | None, typer.Option(metavar="A,B", help="On
 
 
 def open_ledger(config: Path | None, state: Path | None) -> "Ledger":
-    """With neither, the ledger of the one daemon that was started without either."""
+    """With neither, the ledger of the one daemon that was started without either, or of the Windows service."""
     from specwatch.ledger.store import FILE_NAME, Ledger
 
     if config and state:
         raise typer.BadParameter("give --config or --state, not both")
     if state:
         return Ledger(state)
-    from specwatch.config.configuration import default_states
     from specwatch.config.loading import load_configuration
+    from specwatch.system import default_states, installed_configuration
 
     if config:
         return Ledger(load_configuration(config).state)
     states = sorted(path.parent for path in default_states().glob(f"*/{FILE_NAME}"))
+    if service := installed_configuration():
+        # Only an administrator may read it, and others may have a daemon of their own.
+        with suppress(*([OSError] if states else [])):
+            states.append(load_configuration(service).state)
     if len(states) != 1:
         raise typer.BadParameter("give --config FILE or --state DIR" + "".join(f"\n{state}" for state in states))
     return Ledger(states[0])

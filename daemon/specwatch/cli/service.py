@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from specwatch.cli.console import show
+from specwatch.cli.console import show, show_note
 from specwatch.cli.options import XUnitOption, YUnitOption
 from specwatch_drivers.errors import SpecwatchError
 
@@ -58,7 +58,7 @@ def run(
         raise typer.BadParameter("with --config, the folders and all their settings go into that file")
     if not config and not (folder and model):
         raise typer.BadParameter("give FOLDER and --model, or --config FILE")
-    from specwatch.system import on_signals
+    from specwatch.system import HAS_RELOAD_SIGNAL, make_default_states, on_signals
 
     # Until the daemon is up and takes them over.
     if not check:
@@ -67,8 +67,10 @@ def run(
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from specwatch.config.configuration import default_state
     from specwatch.config.loading import load_configuration, parse_configuration
+    from specwatch.service.config_watcher import ConfigWatcher
     from specwatch.service.daemon import open_daemon
     from specwatch.service.logs import start_logging
+    from specwatch.service.needed_paths import unseen_by_services
     from specwatch.service.plan import check_configuration
 
     def load() -> "Configuration":
@@ -85,12 +87,20 @@ def run(
         return parse_configuration(table, Path.cwd(), "The command line")
 
     if check:
-        check_configuration(load())
-        show("The configuration is in order.")
+        configuration = load()
+        for warning in unseen_by_services(configuration):
+            show_note(f"Warning: {warning}")
+        check_configuration(configuration)
+        show(f"The configuration is in order{'' if configuration.folders else ', but has no [[folder]] to watch'}.")
         return
     start_logging()
+    if not (config or state):
+        make_default_states()
+    watcher = ConfigWatcher(config.absolute()) if config and not HAS_RELOAD_SIGNAL else None
     with open_daemon(load, config and config.absolute()) as daemon:
         on_signals(stop=daemon.stop, reload=daemon.reload)
+        if watcher:
+            watcher.start_calling(daemon.reload)
         daemon.run()
 
 

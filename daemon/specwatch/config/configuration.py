@@ -7,7 +7,6 @@ from itertools import permutations
 from pathlib import Path
 from typing import Self
 
-from platformdirs import user_state_path
 from pydantic import Field, model_validator
 
 from specwatch.config.alerting import AlertSettings, Recipient
@@ -15,6 +14,7 @@ from specwatch.config.folder import FolderConfig
 from specwatch.config.instrument import InstrumentConfig, check_instruments
 from specwatch.config.section import ConfigPath, Duration, Section
 from specwatch.config.web import WebSettings
+from specwatch.system import default_states
 
 
 class Limits(Section):
@@ -27,7 +27,7 @@ class Limits(Section):
 
 class Configuration(Section):
     state: ConfigPath = Field(default=Path("state"), validate_default=True)
-    folders: tuple[FolderConfig, ...] = Field(alias="folder", min_length=1)
+    folders: tuple[FolderConfig, ...] = Field(alias="folder", default=())
     recipients: tuple[Recipient, ...] = Field(alias="recipient", default=())
     instruments: tuple[InstrumentConfig, ...] = Field(alias="instrument", default=())
     alerts: AlertSettings = Field(default_factory=AlertSettings)
@@ -36,6 +36,9 @@ class Configuration(Section):
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
+        # A fresh installation has only the page.
+        if not (self.folders or self.web):
+            raise ValueError("folder: missing")
         _check_distinct("folder", (folder.name for folder in self.folders))
         _check_distinct("recipient", (recipient.name for recipient in self.recipients))
         check_instruments(self.instruments, self.folders)
@@ -57,10 +60,7 @@ def _check_distinct(section: str, names: Iterable[str]) -> None:
         seen.add(name)
 
 
-def default_states() -> Path:
-    return user_state_path("specwatch", appauthor=False)
-
-
 def default_state(folder: Path) -> Path:
     """A state folder on the local disk, for a daemon that is started without a configuration file."""
-    return default_states() / f"{folder.name[:60]}-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:8]}"
+    digest = hashlib.sha256(os.fsencode(os.path.normcase(folder))).hexdigest()
+    return default_states() / f"{folder.name[:60]}-{digest[:8]}"

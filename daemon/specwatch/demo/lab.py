@@ -12,6 +12,7 @@ from specwatch.system import start_child
 from specwatch.verdicts.files import verdict_paths
 from specwatch.verdicts.verdict import Verdict
 from specwatch_drivers.errors import SpecwatchError
+from specwatch_drivers.mapping import file_bytes
 from specwatch_models.library.loading import load_library
 from specwatch_models.progress import Progress
 from specwatch_models.recipes.loading import load_recipe
@@ -77,7 +78,7 @@ class Service:
         (self.folder / name).write_bytes(data)
         beside = verdict_paths(self.folder / name)[0]
         self.wait_for(beside.exists, f"the verdict on {name}")
-        return Verdict.model_validate_json(beside.read_bytes())
+        return Verdict.model_validate_json(bytes(file_bytes(beside)))
 
     def page_address(self) -> str:
         def announced() -> list[str]:

@@ -1,26 +1,23 @@
 """An export's bytes, fixed at one moment, so that what is hashed is what is judged."""
 
 import hashlib
-import mmap
 import os
 import stat
-import tempfile
-from dataclasses import dataclass, replace
-from io import BufferedReader
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
-from specwatch.system import is_open_for_writing
 from specwatch_drivers.errors import ReadError
-from specwatch_drivers.limits import MAP_BYTES, MB, require_within
+from specwatch_drivers.filesystem import is_open_for_writing, lstat, read_blocks
+from specwatch_drivers.limits import MAP_BYTES, require_within
+from specwatch_drivers.mapping import Buffer, gather
 from specwatch_drivers.names import storable
-
-_LARGE = 64 * MB
 
 
 @dataclass(frozen=True)
 class Export:
     name: str
-    data: bytes | mmap.mmap
+    data: Buffer
     sha256: str
     is_open: bool | None = None  # for writing, if the system tells
 
@@ -31,32 +28,36 @@ class Export:
 
 def take_export(path: Path, spool: Path | None = None) -> Export:
     """Copy a file's content: into memory, or if it is large into a nameless file in `spool`."""
-    with _opened(path) as file:
-        status = os.fstat(file.fileno())
-        if not stat.S_ISREG(status.st_mode):
-            raise ReadError("it is a pipe or device, not a file")
-        require_within(status.st_size, MAP_BYTES, "bytes")
-        is_open = is_open_for_writing(file.fileno())
-        if status.st_size < _LARGE:
-            return replace(Export.of(storable(path.name), file.read()), is_open=is_open)
-        digest = hashlib.sha256()
-        with tempfile.TemporaryFile(dir=spool) as copy:
-            while block := file.read(4 * MB):
-                digest.update(block)
-                copy.write(block)
-            copy.flush()
-            data = mmap.mmap(copy.fileno(), 0, access=mmap.ACCESS_READ) if copy.tell() else b""
-        return Export(storable(path.name), data, digest.hexdigest(), is_open)
+    status = _status(path)
+    if stat.S_ISDIR(status.st_mode):
+        raise ReadError("it is a folder, not a file")
+    if not stat.S_ISREG(status.st_mode):
+        raise ReadError("it is a pipe or device, not a file")
+    require_within(status.st_size, MAP_BYTES, "bytes")
+    is_open, digest = is_open_for_writing(path), hashlib.sha256()
+
+    def hashed() -> Iterator[bytes]:
+        size = 0
+        for block in read_blocks(path):
+            require_within(size := size + len(block), MAP_BYTES, "bytes")
+            digest.update(block)
+            yield block
+
+    data = gather(hashed(), spool)
+    return Export(storable(path.name), data, digest.hexdigest(), is_open)
 
 
 def hash_of(path: Path) -> str:
     """Empty for what is no plain file."""
-    if not stat.S_ISREG(path.stat().st_mode):
+    if not stat.S_ISREG(_status(path).st_mode):
         return ""
-    with _opened(path) as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    digest = hashlib.sha256()
+    for block in read_blocks(path):
+        digest.update(block)
+    return digest.hexdigest()
 
 
-def _opened(path: Path) -> BufferedReader:
-    # Opening a pipe would otherwise wait for its writer.
-    return open(path, "rb", opener=lambda name, flags: os.open(name, flags | getattr(os, "O_NONBLOCK", 0)))
+def _status(path: Path) -> os.stat_result:
+    """Path.stat alone would open the file on Windows."""
+    status = lstat(path)
+    return path.stat() if stat.S_ISLNK(status.st_mode) else status

@@ -13,6 +13,7 @@ from specwatch.ledger.files import count_unwritten
 from specwatch.ledger.store import Ledger
 from specwatch.system import is_alive
 from specwatch_drivers.atomic import write_atomically
+from specwatch_drivers.mapping import file_bytes
 
 _LIVENESS_FILE = "pulse.json"
 LIVENESS_SECONDS = 10
@@ -87,7 +88,7 @@ def forget_part(ledger: Ledger, kind: PartKind, name: str) -> None:
 
 def read_status(ledger: Ledger) -> Status:
     try:
-        liveness = json.loads((ledger.state / _LIVENESS_FILE).read_bytes())
+        liveness = json.loads(bytes(file_bytes(ledger.state / _LIVENESS_FILE)))
         running = abs(time.time() - liveness["at"]) < 6 * LIVENESS_SECONDS and is_alive(liveness["pid"])
     except (FileNotFoundError, ValueError):
         liveness, running = {}, False

@@ -14,6 +14,7 @@ from specwatch.ledger.models import model_copy, model_history
 from specwatch.ledger.store import Ledger, LedgerError
 from specwatch.ledger.verdicts import record_body, verdict_file_hashes
 from specwatch.verdicts.files import verdict_paths
+from specwatch_drivers.filesystem import true_spelling
 from specwatch_drivers.names import storable
 from specwatch_models.progress import Progress
 
@@ -110,6 +111,10 @@ def _check_folder(ledger: Ledger, folder: str, root: Path, found: Verification, 
         found.faults.append(f"The folder {root} is not there, or empty, so its files cannot be checked.")
         return
     for number, (path, seq, written) in enumerate(judged, 1):
+        if true_spelling(root, path) != path:
+            # A file whose name differs only in letter case has taken its place, and has a verdict of its own.
+            found.exports_gone += 1
+            continue
         faults = _check_file(ledger, root / path, seq, written, found)
         # A running daemon may have given it a new verdict meanwhile.
         known = known_file(ledger, folder, path)

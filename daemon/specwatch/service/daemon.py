@@ -25,7 +25,7 @@ from specwatch.service.folder_service import FolderService
 from specwatch.service.maintenance import Maintenance
 from specwatch.service.notices import Notices
 from specwatch.service.plan import Plan, check_configuration, make_plan
-from specwatch.system import notify_reloading, notify_systemd, watchdog_seconds
+from specwatch.system import notify_manager, notify_reloading, watchdog_seconds
 from specwatch.workers.jobs import StoredModel
 from specwatch_drivers.errors import SpecwatchError
 
@@ -201,13 +201,13 @@ class Daemon:
             self._refuse(error)
         else:
             log.info("The configuration has been reloaded.")
-            notify_systemd("READY=1")
+            notify_manager("READY=1")
 
     def _refuse(self, error: Exception) -> None:
         self._health.report(
             PartKind.CONFIGURATION, "file", f"The configuration is refused, and the old one stays. {error}"
         )
-        notify_systemd("READY=1")
+        notify_manager("READY=1")
 
     def _report_alive(self) -> None:
         """Say that we are ready, and from then on that we are alive."""
@@ -226,11 +226,11 @@ class Daemon:
         if backlog != self._backlog or now - self._liveness_written > LIVENESS_SECONDS:
             self._backlog, self._liveness_written = backlog, now
             write_liveness(self._ledger.state, backlog)
-            notify_systemd(f"STATUS=Watching; {sum(backlog.values())} files wait for a verdict")
+            notify_manager(f"STATUS=Watching; {sum(backlog.values())} files wait for a verdict")
         if not self._ready:
             self._ready = True
             log.info("Ready: watching %s. State: %s", self._watched(), self._ledger.state)
-            notify_systemd("READY=1")
+            notify_manager("READY=1")
         failing = pool.failed_starts >= _MAX_FAILED_STARTS
         self._health.report(
             PartKind.WORKER, "processes", "They do not start, so nothing is judged." if failing else None
@@ -239,10 +239,10 @@ class Daemon:
             with suppress(LedgerError):
                 service.intake.look_for_requests()
         if watchdog_seconds() and self._is_working():
-            notify_systemd("WATCHDOG=1")
+            notify_manager("WATCHDOG=1")
 
     def _watched(self) -> str:
-        return ", ".join(f"{folder.path} with {folder.model.name}" for folder in self._config.folders)
+        return ", ".join(f"{folder.path} with {folder.model.name}" for folder in self._config.folders) or "no folder"
 
     def _is_working(self) -> bool:
         """The main loop turns, waiting files reach workers, and every thread lives."""
@@ -262,7 +262,7 @@ class Daemon:
 
     def _shut_down(self) -> None:
         """Nothing here is needed for safety: after SIGKILL, the next start picks up the same work."""
-        notify_systemd("STOPPING=1")
+        notify_manager("STOPPING=1")
         self._dispatcher.pool.close()
         self._dispatcher.commit()
         self._components.stop()

@@ -17,6 +17,7 @@ from specwatch.service.notices import Notices
 from specwatch.watching.changes import signature_of
 from specwatch.workers.jobs import StoredModel
 from specwatch_drivers.errors import SpecwatchError
+from specwatch_drivers.filesystem import lstat, read_blocks
 from specwatch_drivers.names import storable
 from specwatch_models.library.class_names import find_class
 from specwatch_models.model import Model
@@ -32,7 +33,7 @@ def read_model(folder: FolderConfig) -> tuple[Model, bytes]:
     try:
         if not folder.model.is_file() or folder.model.stat().st_size > MAX_MODEL_BYTES:
             raise SpecwatchError(f"there is no model at {folder.model}; `specwatch train` makes one")
-        data = folder.model.read_bytes()
+        data = b"".join(read_blocks(folder.model))
     except OSError as error:
         raise SpecwatchError(f"the model {folder.model} cannot be opened: {error.strerror}") from error
     model = parse_model(data, storable(folder.model.name))
@@ -178,6 +179,6 @@ class ModelReloader:
 
     def _look(self) -> str:
         try:
-            return signature_of(self._folder.model.stat())
+            return signature_of(lstat(self._folder.model.resolve()))
         except OSError:
             return ""

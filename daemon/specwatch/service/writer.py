@@ -9,6 +9,7 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from specwatch.alerts.health import Health
@@ -32,6 +33,7 @@ from specwatch.verdicts.outcomes import OUTCOMES
 from specwatch.verdicts.pages.verdict_page import render_verdict
 from specwatch.watching.changes import is_inside, only_touched, signature_of, size_of, verdict_files_stamp
 from specwatch_drivers.atomic import write_atomically
+from specwatch_drivers.filesystem import long_path, lstat, read_blocks
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +44,7 @@ _AT_ONCE, _ROUTINE_AT_ONCE = 50, 10
 # The same foreign file coming back this often is another daemon's. Answering at once would be an endless duel.
 _DUEL, _DUEL_SECONDS = 3, 60
 _DUELLING = "Another program, such as a second specwatch, keeps replacing the verdict files in this folder."
-_MAX_FOREIGN, _MAX_FOREIGN_BYTES = 10_000, 1 << 24
+_MAX_FOREIGN, _MAX_FOREIGN_BLOCKS = 10_000, 4
 
 
 class Writer(Loop):
@@ -197,7 +199,7 @@ class Writer(Loop):
                 failure = error
                 # This works even on a full disk.
                 with suppress(OSError):
-                    beside.unlink()
+                    _remove(beside)
         if failure:
             raise failure
 
@@ -210,7 +212,7 @@ class Writer(Loop):
 def _status_of(path: Path) -> os.stat_result | None:
     """None unless it is a plain file."""
     with suppress(FileNotFoundError, NotADirectoryError):
-        status = path.lstat()
+        status = lstat(path)
         return status if stat.S_ISREG(status.st_mode) else None
     return None
 
@@ -231,13 +233,23 @@ def _is_judged_content(export: Path, status: os.stat_result, known: files.KnownF
 def _withdraw(export: Path) -> None:
     json_path, page_path = verdict_paths(export)
     try:
-        json_path.unlink(missing_ok=True)
+        _remove(json_path)
     finally:
-        page_path.unlink(missing_ok=True)
+        _remove(page_path)
+
+
+def _remove(verdict_file: Path) -> None:
+    try:
+        long_path(verdict_file).unlink(missing_ok=True)
+    except PermissionError:
+        # Windows keeps a file that a reader has open, but most readers let it be emptied.
+        if (status := _status_of(verdict_file)) and status.st_size:
+            os.truncate(long_path(verdict_file), 0)
+        raise
 
 
 def _claimed_outcome(verdict_file: Path) -> str | None:
-    with suppress(ValueError, LookupError, TypeError, RecursionError), verdict_file.open("rb") as file:
-        outcome: str = json.loads(file.read(_MAX_FOREIGN_BYTES))["outcome"]
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        outcome: str = json.loads(b"".join(islice(read_blocks(verdict_file), _MAX_FOREIGN_BLOCKS)))["outcome"]
         return outcome if outcome in OUTCOMES else None
     return None

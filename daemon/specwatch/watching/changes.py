@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Protocol
 
 from specwatch.verdicts.files import verdict_names
+from specwatch_drivers.filesystem import lstat, true_spelling
 
 
 class Source(StrEnum):
@@ -43,7 +44,10 @@ class VerdictFiles(Protocol):
 
 
 def signature_of(status: os.stat_result) -> str:
-    """Changes when the content may have. Inodes are left out, as shares renumber them."""
+    """Changes when the content may have. Inodes are left out, as shares renumber them.
+
+    The status must come from `filesystem.lstat`.
+    """
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
 
 
@@ -63,7 +67,7 @@ def verdict_files_stamp(export: str | Path) -> int:
     for beside in verdict_names(name):
         with suppress(OSError):
             # Without pathlib, as scans do this for every file.
-            signatures.append(signature_of(os.lstat(f"{folder}/{beside}")))
+            signatures.append(signature_of(lstat(f"{folder}/{beside}")))
     return int(hashlib.sha256(" ".join(signatures).encode()).hexdigest()[:15], 16) if signatures else 0
 
 
@@ -73,5 +77,8 @@ def only_touched(before: str, after: str) -> bool:
 
 
 def is_inside(root: Path, path: str) -> bool:
-    """Whether the way from the folder to a file leads through no link."""
+    """Whether the way from the folder to a file leads through no link, and is spelt as on the disk."""
+    # Where letter case does not count, a file that is gone would otherwise be mistaken for its namesake.
+    if true_spelling(root, path) != path:
+        return False
     return "/" not in path or (root / path).parent.resolve() == (root.resolve() / path).parent

@@ -14,6 +14,7 @@ from specwatch.config.folder import FolderConfig
 from specwatch.verdicts.files import VERDICT_SUFFIXES
 from specwatch.watching.changes import FileChange, Source, VerdictFiles
 from specwatch.watching.selection import Selection
+from specwatch_drivers.filesystem import lstat, true_spelling
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +66,8 @@ class Listener(events.FileSystemEventHandler):
                 self._about_verdict_file(path, self._verdict_files.check)
         elif self._is_watched(path):
             with suppress(OSError):
-                status = Path(self._root, path).lstat()
+                path = true_spelling(Path(self._root), path)
+                status = lstat(self._root + path)
                 if stat.S_ISREG(status.st_mode):
                     self._changed([FileChange.of(path, _SOURCES.get(type(event), Source.EVENT), status)])
 

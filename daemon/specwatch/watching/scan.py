@@ -13,6 +13,7 @@ from specwatch.ledger.store import Ledger
 from specwatch.verdicts.files import VERDICT_SUFFIXES
 from specwatch.watching.changes import FileChange, Source, signature_of, verdict_files_stamp
 from specwatch.watching.selection import OWN_PREFIX, Selection
+from specwatch_drivers.filesystem import is_link, lstat
 
 _CHUNK = 500
 # A time stamp this fresh may stay the same through a further change: FAT counts in steps of two seconds.
@@ -80,15 +81,15 @@ class Scanner:
                         if name.startswith(OWN_PREFIX):
                             _remove_if_abandoned(entry)
                         else:
-                            chunk[prefix + name] = entry.stat(follow_symlinks=False)
+                            chunk[prefix + name] = lstat(entry.path)
                     if len(chunk) == _CHUNK:
                         self._compare(chunk, result)
-                elif entry.is_symlink() and self._selection.leads_outside(prefix + name):
+                elif is_link(entry) and self._selection.leads_outside(prefix + name):
                     self.unwatched[prefix + name] = (
                         f"{prefix}{name} is a link that leads out of the folder, so nothing behind it is judged. "
                         "Give that place a [[folder]] of its own if it holds samples, and name the link in `ignore`."
                     )
-                elif not entry.is_dir(follow_symlinks=False):
+                elif is_link(entry) or not entry.is_dir(follow_symlinks=False):
                     self._selection.skip(prefix + name, "a link, pipe or device")
                 elif self._selection.takes_folder(prefix + name):
                     subfolders.append(f"{prefix}{name}/")

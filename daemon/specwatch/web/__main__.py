@@ -13,7 +13,7 @@ from waitress.server import create_server
 
 from specwatch.config.access import Access
 from specwatch.ledger.store import Ledger
-from specwatch.system import on_signals
+from specwatch.system import lower_priority, on_signals
 from specwatch.web.app import MAX_REQUEST_BYTES, create_app
 from specwatch.web.ledger_client import LedgerClient
 from specwatch.web.site import Site
@@ -40,9 +40,8 @@ def main() -> None:
         return answers.get()
 
     app = create_app(Site(ledger, access, LedgerClient(exchange)))
-    if sys.platform != "win32":
-        # Verdicts go first. This comes before any thread starts, as on Linux each has a priority of its own.
-        os.nice(5)
+    # Verdicts go first.
+    lower_priority()
     server = create_server(
         app,
         sockets=[listener],

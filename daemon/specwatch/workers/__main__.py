@@ -37,8 +37,12 @@ def main() -> None:
     os.dup2(2, 1)
 
     def send(answer: object) -> None:
-        pickle.dump(answer, answers)
-        answers.flush()
+        try:
+            pickle.dump(answer, answers)
+            answers.flush()
+        except OSError:
+            # The daemon has gone.
+            os._exit(0)
 
     spool: Path
     spool, memory_mb, models = pickle.load(jobs)
@@ -55,7 +59,7 @@ def main() -> None:
 
 if __name__ == "__main__":
     try:
-        with suppress(EOFError, BrokenPipeError, KeyboardInterrupt):
+        with suppress(EOFError, KeyboardInterrupt):
             main()
     except MemoryError:
         os._exit(OUT_OF_MEMORY)

@@ -15,7 +15,6 @@ from specwatch.judging.file_sets import Together
 from specwatch.judging.judge import Judgement, judge, unreadable
 from specwatch.judging.units import read_dark_and_reference
 from specwatch.ledger.entries import make_entry
-from specwatch.system import LOCKS_LOOK_FORBIDDEN
 from specwatch.verdicts.evidence import Evidence
 from specwatch.verdicts.summary import Doubt
 from specwatch.verdicts.verdict import FileStamp, Verdict
@@ -23,6 +22,7 @@ from specwatch.watching.changes import is_inside, signature_of, size_of
 from specwatch.workers.jobs import Job, Member, Result, Seen, SettlePolicy, Taken
 from specwatch.workers.remarks import as_control, as_postponed, with_caution, with_doubt, with_warning
 from specwatch_drivers.errors import ConversionError, NotASampleError, ReadError, SpecwatchError
+from specwatch_drivers.filesystem import lstat, true_spelling
 from specwatch_drivers.names import storable, why_no_sample
 from specwatch_drivers.reading import shows_spectra
 from specwatch_models.model import Model
@@ -53,15 +53,15 @@ def _examine_file(job: Job, model: Model, spool: Path, send: Callable[[Taken], N
         # Without a signature, each scan tries again to open it.
         return Result({member.path: Seen("", None) if isinstance(export, OSError) else seen}, no_sample=likely)
     if isinstance(export, OSError):
-        forbidden = export.errno == errno.EACCES and not LOCKS_LOOK_FORBIDDEN
-        settle_policy = SettlePolicy.STALL if forbidden else SettlePolicy.PLACEHOLDER
+        settle_policy = SettlePolicy.STALL if export.errno == errno.EACCES else SettlePolicy.PLACEHOLDER
         return refusal(seen, str(export.strerror).lower(), settle_policy)
     if isinstance(export, ReadError):
         return refusal(seen, str(export), SettlePolicy.SETTLE)
     if export.sha256 == member.sha256:
         return Result({member.path: seen})
     for namesake in job.namesakes:
-        if namesake.sha256 == export.sha256 and not os.path.lexists(job.root / namesake.path):
+        is_there = os.path.lexists(job.root / namesake.path) and true_spelling(job.root, namesake.path) == namesake.path
+        if namesake.sha256 == export.sha256 and not is_there:
             return Result({member.path: seen}, moved_from=namesake.path)
     if job.crash and job.crash.sha256 == export.sha256:
         return refusal(seen, job.crash.cause, SettlePolicy.SETTLE)
@@ -166,7 +166,7 @@ def _take(root: Path, member: Member, spool: Path) -> tuple[Seen | None, Export 
     """The signature is taken first, so that a change during reading shows as a change afterwards."""
     path, signature = root / member.path, ""
     try:
-        status = path.lstat()
+        status = lstat(path)
         if not stat.S_ISREG(status.st_mode) or not is_inside(root, member.path):
             raise FileNotFoundError
         signature = signature_of(status)

@@ -60,9 +60,16 @@ def open_port(address: str, settings: LineSettings) -> serial.Serial:
         if settings.parity != "N" and settings.data_bits < 8:
             _mark_parity_errors(port)
     except _OPENING_FAULTS as error:
-        reason = _ADVICE.get(getattr(error, "errno", None) or 0, f"{str(error).rstrip('.')}.")
+        reason = _ADVICE.get(_error_number(error), f"{str(error).rstrip('.')}.")
         raise PortError(f"The port {address} does not open: {reason}") from error
     return port
+
+
+def _error_number(error: Exception) -> int:
+    """On Windows pyserial only quotes the system's error, and a port that is in use counts as forbidden there."""
+    if quoted := re.search(r": \w+Error\((\d+), .*, None, \d+\)$", str(error)):
+        return errno.EBUSY if int(quoted[1]) == errno.EACCES else int(quoted[1])
+    return getattr(error, "errno", None) or 0
 
 
 def _mark_parity_errors(port: serial.Serial) -> None:

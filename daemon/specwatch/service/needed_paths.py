@@ -1,0 +1,17 @@
+"""The places that a configuration names, and whether a service could reach them."""
+
+from pathlib import Path
+
+from specwatch.config.configuration import Configuration
+from specwatch.system import why_no_service_sees
+
+
+def files_read(config: Configuration) -> list[Path]:
+    of_folders = (path for one in config.folders for path in (one.model, one.dark, one.reference))
+    return [path for path in (*of_folders, *(one.blank_file for one in config.instruments)) if path]
+
+
+def unseen_by_services(config: Configuration) -> list[str]:
+    """A sentence or two on each path that a service would not find."""
+    paths = dict.fromkeys((*(folder.path for folder in config.folders), *files_read(config), config.state))
+    return [why for path in paths if (why := why_no_service_sees(path))]
