@@ -39,6 +39,7 @@ def classify(
     average_repeats: Annotated[
         bool, typer.Option("--average-repeats", help="A sample's spectra are replicates, unless they are a map.")
     ] = False,
+    worklist: Annotated[Path | None, typer.Option(help="A table of what each sample may contain.")] = None,
     expected_identity: Annotated[str | None, typer.Option(help="The class that the sample should be.")] = None,
     lower_limit: Annotated[float | None, typer.Option(help="The lowest value within specification.")] = None,
     upper_limit: Annotated[float | None, typer.Option(help="The highest value within specification.")] = None,
@@ -64,6 +65,7 @@ def classify(
             false_alarm_rate=false_alarm_rate,
             screening_level=screening_level,
             average_repeats=average_repeats,
+            worklist=worklist,
             expected_identity=expected_identity,
             lower_limit=lower_limit,
             upper_limit=upper_limit,
@@ -78,9 +80,9 @@ def classify(
     check_settings(loaded, settings)
 
     outcomes, failed = set(), False
-    for paths in _sets(files, all_together=together is not None):
+    for paths, how in _sets(files, together):
         try:
-            judgement = judge_files(paths, loaded, settings, together or Together.REPLICATES)
+            judgement = judge_files(paths, loaded, settings, how)
             for verdict in judgement.verdicts:
                 outcomes.add(verdict.outcome)
                 _print(verdict, as_json)
@@ -95,14 +97,14 @@ def classify(
     raise typer.Exit(1 if failed else 4 if outcomes.intersection(UNSETTLED) or not outcomes else 0)
 
 
-def _sets(files: list[Path], *, all_together: bool) -> list[list[Path]]:
+def _sets(files: list[Path], together: Together | None) -> list[tuple[list[Path], Together]]:
     samples = []
     for path in dict.fromkeys(files):
         if (reason := why_no_sample(path.name)) and not _holds_spectra(path):
             show_note(f"Skipped {path.name}: {reason}.")
         else:
             samples.append(path)
-    return [samples] if all_together and samples else file_sets(samples)
+    return [(samples, together)] if together and samples else file_sets(samples)
 
 
 def _holds_spectra(path: Path) -> bool:

@@ -76,7 +76,7 @@ class FolderConfig(JudgingSettings):
             return {**given, "name": name[:100] or "exports"}
         return given
 
-    @field_validator("dark", "reference")
+    @field_validator("dark", "reference", "worklist")
     @classmethod
     def _resolve(cls, path: Path | None, info: ValidationInfo) -> Path | None:
         return path and beside_configuration(path, info)

@@ -14,7 +14,12 @@ _PLACEHOLDERS = {"{sample}": "(?P<sample>.+?)", "{n}": r"\d+", "*": ".*", "?": "
 _PIECES = re.compile(r"(\{[^{}]*\}|[*?])")
 # Matching backtracks over each open-ended piece.
 _MAX_STARS = 2
-_COUNTER = re.compile(r"(?:[\s_.(#-]+(?:map|scan|repeat|rep|cycle|r)?[\s_#-]*\d*)$", re.IGNORECASE)
+_COUNTER = re.compile(
+    r"(?:[\s_.(#-]+(?:map|scan|repeat|rep|cycle|r)?|map|scan|repeat|rep|cycle)[\s_#-]*\d*$", re.IGNORECASE
+)
+MAP_PATTERN = "{sample}_map{n}"
+# A report or a photograph under a sample's name is none of its maps.
+_DOCUMENT = re.compile(r"\.(pdf|docx?|rtf|odt|html?|xml|log|png|jpe?g|bmp|gif|tiff?|svg|emf|zip|lnk)", re.IGNORECASE)
 
 
 class Together(StrEnum):
@@ -31,29 +36,44 @@ class SampleKey(NamedTuple):
 
 
 def sample_key(path: str, replicate_pattern: str | None = None, map_pattern: str | None = None) -> SampleKey | None:
-    """A sample's files share a subfolder and an extension: one measurement in two formats must not count twice."""
-    file, together = PurePosixPath(path), Together.REPLICATES
-    sample = (replicate_pattern and sample_in(file.name, replicate_pattern)) or repeat_set_name(file.name)
-    if not sample and map_pattern:
-        together, sample = Together.MAPS, sample_in(file.name, map_pattern) or file.stem
-    return SampleKey(together, f"{file.parent}/{sample.casefold()}/{file.suffix.lower()}") if sample else None
+    """A sample's files share a subfolder. Replicates share an extension too, or one scan could be averaged twice."""
+    file = PurePosixPath(path)
+    if sample := _replicates_name(file.name, replicate_pattern):
+        return SampleKey(Together.REPLICATES, f"{file.parent}/{sample.casefold()}/{file.suffix.lower()}")
+    if map_pattern is None or _DOCUMENT.fullmatch(file.suffix):
+        return None
+    return SampleKey(Together.MAPS, f"{file.parent}/{(sample_in(file.name, map_pattern) or file.stem).casefold()}/")
 
 
-def file_sets(paths: Iterable[Path]) -> list[list[Path]]:
+def file_sets(paths: Iterable[Path]) -> list[tuple[list[Path], Together]]:
     sets: dict[SampleKey | Path, list[Path]] = {}
     for path in paths:
-        sets.setdefault(sample_key(path.as_posix()) or path, []).append(path)
-    return list(sets.values())
+        sets.setdefault(sample_key(path.as_posix(), map_pattern=MAP_PATTERN) or path, []).append(path)
+    return [
+        (files, key.together if isinstance(key, SampleKey) and files[1:] else Together.REPLICATES)
+        for key, files in sets.items()
+    ]
+
+
+def name_by_pattern(file: str, replicate_pattern: str | None = None, map_pattern: str | None = MAP_PATTERN) -> str:
+    further_map = map_pattern and sample_in(file, map_pattern)
+    return _replicates_name(file, replicate_pattern) or further_map or PurePath(file).stem
 
 
 def sample_name(files: Sequence[str]) -> str:
-    """From the file's name, which the analyst chose. The name inside is often a default, like "Sample 1"."""
-    stems = [PurePath(file).stem for file in files]
-    if len(files) == 1:
-        return stems[0]
-    # What the names share, less the part that counts them: "Lot 7 map 1" and "Lot 7 map 12" give "Lot 7".
-    shared = _COUNTER.sub("", commonprefix(stems))  # noqa: RUF071 (names, not paths)
-    return repeat_set_name(PurePath(files[0]).name) or shared or stems[0]
+    """From the files' names, which the analyst chose. The name inside is often a default, like "Sample 1"."""
+    names = [name_by_pattern(file) for file in files]
+    shortest, shared = min(names, key=len), commonprefix(names)  # noqa: RUF071 (names, not paths)
+    if all(name.casefold() == shortest.casefold() for name in names):
+        return shortest
+    # "Lot 7" with "Lot 7 again" is Lot 7, but "Lot 7 map 1" with "Lot 7 map 12" is no Lot 7 map 1.
+    if shared == shortest and not any(name[len(shared) :][:1].isdigit() for name in names):
+        return shortest
+    return _COUNTER.sub("", shared) or names[0]
+
+
+def _replicates_name(file: str, pattern: str | None) -> str | None:
+    return (pattern and sample_in(file, pattern)) or repeat_set_name(file)
 
 
 def check_pattern(pattern: str) -> str:

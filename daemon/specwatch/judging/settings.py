@@ -24,6 +24,8 @@ class JudgingSettings(BaseModel):
     screening_level: float = Field(default=0.02, ge=0.0001, le=0.5)
     # Classes that the model bans, but this line of feed may contain.
     permitted: tuple[str, ...] = ()
+    # A table of each sample's own permitted classes and expected identity.
+    worklist: Path | None = None
     expected_identity: str | None = None
     lower_limit: float | None = None
     upper_limit: float | None = None
@@ -32,6 +34,8 @@ class JudgingSettings(BaseModel):
     def _check_pairs(self) -> Self:
         if (self.dark is None) != (self.reference is None):
             raise ValueError("give both dark and reference, or neither")
+        if self.worklist and self.permitted:
+            raise ValueError("give permitted or worklist, not both: with a worklist, each sample's row says it")
         if self.lower_limit is not None and self.upper_limit is not None and self.lower_limit > self.upper_limit:
             raise ValueError("lower_limit is above upper_limit")
         return self

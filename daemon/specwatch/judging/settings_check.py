@@ -3,6 +3,7 @@
 from specwatch.judging.model_kinds import KIND_RULES
 from specwatch.judging.settings import JudgingSettings
 from specwatch.judging.units import read_dark_and_reference
+from specwatch.judging.worklist import read_worklist
 from specwatch_drivers.errors import SpecwatchError
 from specwatch_models.library.class_names import find_class
 from specwatch_models.model import Model
@@ -22,6 +23,8 @@ def check_settings(model: Model, settings: JudgingSettings, *, read_files: bool 
         identity = _spelled(identity, "expected_identity", model)
     if read_files:
         read_dark_and_reference(settings)
+        if settings.worklist and (problem := read_worklist(settings.worklist).problem):
+            raise SpecwatchError(problem)
     return settings.model_copy(update={"permitted": permitted, "expected_identity": identity})
 
 

@@ -149,7 +149,7 @@ class Daemon:
     def _set_services(self, plan: Plan) -> None:
         config, earlier, services = plan.config, {service.folder.name: service for service in self._services}, []
         own = [config.state, *([self._source, self._source.with_name("secrets")] if self._source else [])]
-        own += [path for one in config.folders for path in (one.model, one.dark, one.reference) if path]
+        own += [path for one in config.folders for path in (one.model, one.dark, one.reference, one.worklist) if path]
         own += [Path(f"{one.model}.report.html") for one in config.folders]
         own += [one.blank_file for one in config.instruments if one.blank_file]
         for folder in config.folders:

@@ -96,6 +96,46 @@ class Quantity(Record):
     within_calibration: bool
 
 
+class ControlSettings(Record):
+    """The result that a control sample must give."""
+
+    name: str
+    outcome: Outcome | None = None
+    label: str | None = None
+    lower_limit: float | None = None
+    upper_limit: float | None = None
+
+
+class Settings(Record):
+    """The lab's settings that bore on a verdict, under the names of the folder's keys."""
+
+    false_alarm_rate: float | None = None
+    screening_level: float | None = None
+    permitted: list[str] = []
+    expected_identity: str | None = None
+    lower_limit: float | None = None
+    upper_limit: float | None = None
+    x_unit: str | None = None
+    y_unit: str | None = None
+    dark: FileStamp | None = None
+    reference: FileStamp | None = None
+    average_repeats: bool = False
+    together: Literal["repeats", "maps"] | None = None
+    """Whether its several files were averaged or added up."""
+    worklist: FileStamp | None = None
+    """What it says of each sample is that sample's `listing`."""
+    control: ControlSettings | None = None
+
+
+class Listing(Record):
+    """What the folder's worklist says of a sample."""
+
+    listed: bool
+    permitted: list[str] = []
+    expected_identity: str | None = None
+    remarks: str = ""
+
+
 class SampleVerdict(_Worded):
     sample_id: str
     outcome: Outcome
@@ -131,6 +171,10 @@ class SampleVerdict(_Worded):
     """At least so many more points are needed to clear the sample."""
     could_have_missed: float | None = None
     """For points, the same as `detection_limit`."""
+    exempt_spectra: dict[str, int] = {}
+    """Each class that the model bans but this sample may contain, and how many spectra look like it."""
+    listing: Listing | None = None
+    """Null without a worklist."""
     hits: list[Hit] = []
     """Strongest first; at most 1,000."""
     rule: Rule | None = None
@@ -154,6 +198,10 @@ class Verdict(_Worded):
     """Set after a failed or overdue control sample."""
     file: FileStamp
     model: ModelStamp
+    settings: Settings | None = None
+    """Null in verdicts of 0.1.0."""
+    folder: str | None = None
+    """The name of the watched folder, and the subfolders in which the file lay when it was judged."""
     samples: list[SampleVerdict]
     judged_with: list[FileStamp] = []
     """The other replicates or maps of the sample, whose spectra are in the counts."""

@@ -40,7 +40,7 @@ def _examine_file(job: Job, model: Model, spool: Path, send: Callable[[Taken], N
     member = job.members[0]
 
     def refusal(seen: Seen, cause: str, settle_policy: SettlePolicy) -> Result:
-        judgement = unreadable(_name(member), seen.sha256, model, cause)
+        judgement = unreadable(_name(member), seen.sha256, model, cause, job.settings)
         return _result(job, [member], judgement.verdicts, judgement.evidence, {member.path: seen}, settle_policy)
 
     if job.crash and job.crash.sha256 is None:
@@ -148,7 +148,7 @@ def _examine_set(job: Job, model: Model, spool: Path, send: Callable[[Taken], No
         judgement = judge(list(exports.values()), model, job.settings, job.together, missing)
     except NotASampleError as error:
         [export] = exports.values()
-        judgement = unreadable(export.name, export.sha256, model, str(error))
+        judgement = unreadable(export.name, export.sha256, model, str(error), job.settings)
     verdicts = list(judgement.verdicts)
     for export in copies.values():
         own = {"id": secrets.token_hex(8), "file": FileStamp(name=export.name, sha256=export.sha256)}

@@ -9,14 +9,15 @@ from specwatch.verdicts.outcomes import CLEARING, ControlResult
 from specwatch.verdicts.pages import wording
 from specwatch.verdicts.pages.sample_view import view_sample
 from specwatch.verdicts.pages.templating import style_sheet, templates
-from specwatch.verdicts.verdict import Verdict
+from specwatch.verdicts.verdict import SampleVerdict, Verdict
 
 _MAX_ROWS, _MAX_IN_FULL, _ALL_IN_FULL = 500, 12, 3
 
 
 def render_verdict(verdict: Verdict, evidence: Evidence) -> str:
     remark = " (simulated)" if verdict.simulated else ""
-    title, body = f"{heading_of(verdict)}: {verdict.file.name}{remark}", verdict_body(verdict, evidence)
+    path = f"{verdict.folder}/{verdict.file.name}" if verdict.folder else verdict.file.name
+    title, body = f"{heading_of(verdict)}: {path}{remark}", verdict_body(verdict, evidence)
     return str(_DOCUMENT.format(title=title, style=style_sheet(), body=body, footer=f"Verdict {verdict.id}{remark}"))
 
 
@@ -35,17 +36,37 @@ def verdict_body(verdict: Verdict, evidence: Evidence) -> Markup:
             tone=_tone_of(verdict),
             tally=Counter(sample.outcome for sample in samples),
             rows=samples[:_MAX_ROWS] if len(samples) > 1 else [],
-            views=[view_sample(sample, evidence) for sample in in_full[:_MAX_IN_FULL] if sample.spectra],
+            exemptions=_exemptions(samples),
+            settings=wording.settings_in_words(verdict.settings) if verdict.settings else [],
+            views=[
+                view_sample(sample, _as_it_holds_for(sample, evidence))
+                for sample in in_full[:_MAX_IN_FULL]
+                if sample.spectra
+            ],
             not_in_full=max(len(in_full) - _MAX_IN_FULL, 0),
         )
     )
+
+
+def _as_it_holds_for(sample: SampleVerdict, evidence: Evidence) -> Evidence:
+    return evidence.model_copy(
+        update={"banned": [name for name in evidence.banned if name not in sample.exempt_spectra]}
+    )
+
+
+def _exemptions(samples: list[SampleVerdict]) -> list[tuple[str, str, int]]:
+    """Each sample's name, a class that it may contain, and its spectra of that class. In a table, only where used."""
+    found = [(one.sample_id, name, count) for one in samples for name, count in one.exempt_spectra.items()]
+    return [exemption for exemption in found if exemption[2] or len(samples) == 1][:_MAX_ROWS]
 
 
 def heading_of(verdict: Verdict) -> str:
     if control := verdict.control:
         detected = control == ControlResult.FAILED and verdict.outcome == "detected"
         return f"Control sample {control}{': banned material suspected' if detected else ''}"
-    return _outcome_in_words(verdict) + (", but see the warnings" if _clears_with_warnings(verdict) else "")
+    exempt = verdict.outcome == "not_detected" and any(any(one.exempt_spectra.values()) for one in verdict.samples)
+    heading = "Cleared under an exemption" if exempt else _outcome_in_words(verdict)
+    return heading + (", but see the warnings" if _clears_with_warnings(verdict) else "")
 
 
 def _tone_of(verdict: Verdict) -> str:

@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from datetime import datetime
 from decimal import Decimal
 
+from pydantic import BaseModel
+
 from specwatch.verdicts.outcomes import ALARMING, UNSETTLED
 from specwatch.verdicts.summary import summarise
+from specwatch.verdicts.verdict import FileStamp, Settings
 
 HEADINGS = {
     "detected": "Banned material suspected",
@@ -26,6 +29,19 @@ def tone(outcome: str) -> str:
 
 def finding_and_step(finding: str, next_step: str, remarks: Sequence[str], caution: str | None) -> tuple[str, str]:
     return summarise(finding, "", remarks, caution), next_step and f"{next_step[0].upper()}{next_step[1:]}."
+
+
+def settings_in_words(settings: Settings) -> list[str]:
+    """Those that are set, under their keys."""
+
+    def spelled(value: object) -> str:
+        if isinstance(value, FileStamp):
+            return f"{value.name} (SHA-256 {(value.sha256 or 'not known')[:16]})"
+        if isinstance(value, BaseModel):
+            return ", ".join(f"{key} {spelled(part)}" for key, part in value if part is not None)
+        return ", ".join(value) if isinstance(value, list) else "true" if value is True else str(value)
+
+    return [f"{key}: {spelled(value)}" for key, value in settings if value is not False and value not in (None, [])]
 
 
 def number(value: float, digits: int = 4) -> str:
