@@ -39,7 +39,7 @@ def verdict_on(model, *files):
 
 
 def outcomes_of_single(model, spectra, y):
-    table = replace(spectra, y=y, sample_ids=tuple(map(str, range(len(y)))))
+    table = replace(spectra, y=y, positions=None, sample_ids=tuple(map(str, range(len(y)))))
     return [sample.outcome for sample in verdict_on(model, table).samples]
 
 

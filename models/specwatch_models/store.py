@@ -1,6 +1,7 @@
 """The model file: one zip of JSON and plain arrays. Opening it never runs code."""
 
 import hashlib
+import html
 import io
 import json
 import zipfile
@@ -75,7 +76,16 @@ def load_memory(path: str | Path) -> RetainedSpectra | None:
 def load_report(path: str | Path) -> str | None:
     """The validation report that training wrote, as HTML."""
     with _opened(Path(path), Path(path).name) as archive:
-        return archive.read("report.html").decode() if "report.html" in archive.namelist() else None
+        if "report.html" not in archive.namelist():
+            return None
+        with Path(path).open("rb") as file:
+            sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+        return naming_model(archive.read("report.html").decode(), Path(path).name, sha256)
+
+
+def naming_model(report: str, name: str, sha256: str) -> str:
+    """A model's file cannot hold its own hash, so its report gets that afterwards."""
+    return report.replace("<!--model-->", f"<br>Model {html.escape(name)}, SHA-256 {sha256}", 1)
 
 
 def _stamped(model: Model, data: bytes, name: str) -> Model:

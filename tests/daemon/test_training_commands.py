@@ -39,7 +39,7 @@ def test_train_update_and_validate(specwatch, tmp_path):
 
     write_table(tmp_path / "batch.csv", make_library(("blood",), seed=1))
     status, out, _ = specwatch("update", "a.model", "batch.csv", "-o", "a.model", "--banned", "blood")
-    assert (status, "Before   After" in out) == (0, True)
+    assert (status, "Before After" in " ".join(out.split())) == (0, True)
 
     write_table(tmp_path / "test.csv", make_library(("wheat", "blood"), seed=2))
     status, out, _ = specwatch("validate", "a.model", "test.csv", "--json")

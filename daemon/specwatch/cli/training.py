@@ -112,21 +112,55 @@ def validate(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="HTML", help="The report. By default beside the model.")
     ] = None,
+    screening_level: Annotated[
+        float | None, typer.Option(min=0.0001, max=0.5, help="For whole samples, as the folder setting.")
+    ] = None,
+    false_alarm_rate: Annotated[
+        float | None, typer.Option(min=0.0001, max=0.2, help="For whole samples, as the folder setting.")
+    ] = None,
+    permitted: Annotated[str, typer.Option(metavar="A,B", help="For whole samples, as the folder setting.")] = "",
+    average_repeats: Annotated[
+        bool, typer.Option("--average-repeats", help="For whole samples, as the folder setting.")
+    ] = False,
     label: LabelOption = "label",
     x_unit: XUnitOption = None,
     y_unit: YUnitOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Test a model on known samples that it was not trained on."""
+    """Test a model on known samples that it was not trained on.
+
+    A table with the columns file, matrix and level validates a screening on whole samples, blank and spiked.
+    """
+    from specwatch.validation.plan import read_plan
     from specwatch_models.store import load_memory, load_model
-    from specwatch_models.validation.validate import validate as validate_model
 
     if output is not None and output.suffix.lower() not in (".html", ".htm"):
         raise typer.BadParameter("the report's name must end in .html")
     model = load_model(model_path)
+    given: dict[str, object] = {
+        "screening_level": screening_level,
+        "false_alarm_rate": false_alarm_rate,
+        "permitted": permitted,
+    }
+    given = {key: value for key, value in (given | {"average_repeats": average_repeats}).items() if value}
     with progress_bar() as progress:
-        library = _load_for(model, library_path, label, x_unit, y_unit, progress)
-    assessment = validate_model(model, library, memory=load_memory(model_path))
+        if model.classes and (plan := read_plan(library_path)):
+            from specwatch.judging.settings import JudgingSettings
+            from specwatch.validation.study import validate_samples
+
+            given["permitted"] = [name for name in permitted.split(",") if name.strip()]
+            settings = JudgingSettings.model_validate({"x_unit": x_unit, "y_unit": y_unit, **given})
+            assessment = validate_samples(model, plan, settings, progress)
+        elif given:
+            option = next(iter(given)).replace("_", "-")
+            raise typer.BadParameter(
+                f"--{option} is for whole samples: a table with the columns file, matrix and level"
+            )
+        else:
+            from specwatch_models.validation.validate import validate as validate_model
+
+            library = _load_for(model, library_path, label, x_unit, y_unit, progress)
+            assessment = validate_model(model, library, memory=load_memory(model_path))
     report = output or model_path.with_name(f"{model_path.name}.validation.html")
     _publish(model, assessment, report, as_json)
 
@@ -177,8 +211,10 @@ def deliver(training: "Training", output: Path, as_json: bool, *, with_recipe: b
 
 
 def _publish(model: "Model", assessment: "Assessment", report: Path, as_json: bool) -> None:
+    from specwatch_models.store import naming_model
+
     if assessment.report is not None:
-        write_atomically(report, assessment.report.encode())
+        write_atomically(report, naming_model(assessment.report, model.name, model.sha256).encode())
     if as_json:
         about: dict[str, Any] = {key: getattr(model, key) for key in ("name", "sha256", "kind", "simulated", "recipe")}
         about["parent"] = model.lineage[0].model_dump(mode="json") if model.lineage else None

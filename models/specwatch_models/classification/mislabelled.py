@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from specwatch_drivers.spectra import Floats
+from specwatch_models.detection.detector import MAP_POINTS
 from specwatch_models.fitting.preparation import average_replicates, replicate_groups
 from specwatch_models.library.library import Library, Texts
 from specwatch_models.preprocessing.baseline import Detrend
@@ -27,6 +28,7 @@ class Suspect:
     looks_like: str
     ratio: float  # distance to the nearest other samples of its label, over that to those of the other class
     crosses_ban: bool  # one of the two classes is banned and the other is not
+    whole_sample: bool  # and not one of its replicates
 
 
 def find_suspects(library: Library, predicted: Texts, banned: Collection[str]) -> list[Suspect]:
@@ -36,7 +38,10 @@ def find_suspects(library: Library, predicted: Texts, banned: Collection[str]) -
     """
     assert library.labels is not None
     # A map is suspect as a whole, but a single file may have strayed among a sample's repeats.
-    whole = replace(library, mapped=np.ones(len(library), bool) if library.mapped is None else ~library.mapped)
+    _, samples, sizes = np.unique(library.sample_ids, return_inverse=True, return_counts=True)
+    of_a_map = (sizes[samples] >= MAP_POINTS) | (False if library.mapped is None else library.mapped)
+    whole = replace(library, mapped=~of_a_map)
+    assert whole.mapped is not None
     groups, units = replicate_groups(whole), average_replicates(whole)
     references = average_replicates(replace(library, mapped=None))
     assert units.labels is not None and references.labels is not None
@@ -64,5 +69,15 @@ def find_suspects(library: Library, predicted: Texts, banned: Collection[str]) -
             # Where the whole class is mistaken for another, that is no fault of this label.
             if not crosses and np.mean(predicted[fellows] == label) <= 0.5:
                 continue
-            suspects.append(Suspect(str(units.sources[unit]), sample_id, label, other, to_own / to_other, crosses))
+            suspects.append(
+                Suspect(
+                    str(units.sources[unit]),
+                    sample_id,
+                    label,
+                    other,
+                    to_own / to_other,
+                    crosses,
+                    not whole.mapped[groups == unit].any(),
+                )
+            )
     return sorted(suspects, key=lambda suspect: (not suspect.crosses_ban, -suspect.ratio))

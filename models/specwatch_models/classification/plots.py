@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator, PercentFormatter
 
+from specwatch_models.classification.capability import BLEND_SHARES, GRID_POINTS, PARTICLE_COUNTS, MatrixCapability
 from specwatch_models.classification.mislabelled import Suspect
 from specwatch_models.classification.retention import thin
 from specwatch_models.classification.search import Search
@@ -70,6 +71,31 @@ def score_plot(result: ValidationResult) -> Picture:
     return draw(f"Principal component scores after preprocessing{shown}.", paint, panels=2, height=_height(result))
 
 
+def pod_curves(found: MatrixCapability) -> Picture:
+    def paint(left: Axes, right: Axes) -> None:
+        for number, pod in enumerate(found.pods):
+            style = {
+                "color": _WARM[number % len(_WARM)],
+                "marker": _MARKERS[number % len(_MARKERS)],
+                "ms": 4,
+                "lw": 1.2,
+            }
+            left.plot(PARTICLE_COUNTS, pod.particles, **style)  # type: ignore[arg-type]
+            right.plot(BLEND_SHARES, pod.blends, label=_short(pod.material), **style)  # type: ignore[arg-type]
+        left.set(xscale="log", xlabel=f"Banned particles in a map of {GRID_POINTS} points", ylabel="Detected")
+        left.set_xticks(ticks := [1, 2, 3, 5, 10, 20, 50, 100], list(map(str, ticks)))
+        left.xaxis.set_minor_locator(NullLocator())
+        right.set(xlabel="Banned share of one spectrum", xlim=(0, 1.03))
+        right.xaxis.set_major_formatter(PercentFormatter(1))
+        for axes in (left, right):
+            axes.axhline(0.95, color=GREY, lw=0.8, ls="--")
+            axes.set_ylim(-0.03, 1.03)
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
+        right.figure.legend(loc="outside right upper")
+
+    return draw(f"{found.matrix}: the probability of detection. The dashed line is 95%.", paint, panels=2, height=2.6)
+
+
 def tuning_curves(result: ValidationResult, search: Search) -> Picture:
     chosen = search.chosen
     families = list(dict.fromkeys(each.family for each in search.tried if each.family.steps == chosen.family.steps))
@@ -111,7 +137,7 @@ def tuning_curves(result: ValidationResult, search: Search) -> Picture:
 def suspect_plot(result: ValidationResult, suspect: Suspect) -> Picture:
     library = result.library
     own = (library.sample_ids == suspect.sample_id) & (library.labels == suspect.label)
-    shown = own if library.mapped is not None and library.mapped[own].all() else library.sources == suspect.source
+    shown = own if suspect.whole_sample else library.sources == suspect.source
 
     def paint(axes: Axes) -> None:
         lines = {}

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from specwatch_drivers.conversion import describe_range
 from specwatch_drivers.units import Y_SYMBOLS
 from specwatch_models.classification import plots, tables
+from specwatch_models.classification.capability_report import METHOD, advice_table, clean_table, pod_table, result_table
 from specwatch_models.classification.mislabelled import MIN_RATIO
 from specwatch_models.classification.validation_result import ValidationResult
+from specwatch_models.model import Model
 from specwatch_models.recipes.loading import recipe_toml
 from specwatch_models.reporting.blocks import Block, Code, Matrix, Section
 from specwatch_models.reporting.page import render_report
@@ -14,9 +16,23 @@ from specwatch_models.reporting.page import render_report
 _SUSPECTS_DRAWN = 2
 
 
-def class_report(result: ValidationResult, title: str, notes: Sequence[str]) -> str:
+def class_report(result: ValidationResult, model: Model, title: str, notes: Sequence[str]) -> str:
     grid = result.library.grid
-    sections = [Section("Figures", [tables.figures_table(result), _what_is_counted(result)])]
+    sections = []
+    if found := result.capabilities:
+        curves = [plots.pod_curves(each) for each in found]
+        sections = [
+            Section(
+                "What this model can find",
+                [result_table(model, found), METHOD, advice_table(model, found, result.suspects)],
+            ),
+            Section("By matrix and banned class", [pod_table(found), clean_table(found), *curves]),
+        ]
+    sections += [
+        Section(
+            "Single spectra" if result.banned else "Figures", [tables.figures_table(result), _what_is_counted(result)]
+        )
+    ]
     if result.changes:
         sections.append(Section("Before and after the update", [tables.changes_table(result)]))
     axis = f"{grid.x.size:,} points, {describe_range(grid.x, grid.x_unit)}; y: {Y_SYMBOLS[grid.y_unit]}."

@@ -1,11 +1,13 @@
 """Choosing among a recipe's candidates by cross-validation."""
 
 import time
+import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from specwatch_drivers.spectra import Floats, Integers, Mask
 from specwatch_models.classification.candidates import Candidate, Family, families_of, preprocess
@@ -21,10 +23,12 @@ from specwatch_models.progress import Progress, silent
 from specwatch_models.recipes.recipe import Recipe
 
 # Against the clock, candidates are compared on about this many spectra.
-SEARCHED_SPECTRA = 4000
+SEARCHED_SPECTRA = 2000
 # On more spectra an RBF kernel takes many minutes to fit, so against the clock it gives way to a linear one.
 MAX_RBF_SPECTRA = 20_000
-_MIN_OF_CLASS = 150
+_MIN_OF_CLASS = 80
+# On such a sample of the library, libsvm would spend most of the time on the last digits of a large C's fit.
+_MAX_STEPS_OF_A_PAIR = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +56,9 @@ def search(
     classes, codes = np.unique(library.labels, return_inverse=True)
     samples = np.unique(library.sample_ids, return_inverse=True)[1]
     weights: Floats = np.ones(len(library))
-    y, count = library.y, int(folds.max()) + 1
-    if recipe.seconds is not None and len(y) > 1.5 * SEARCHED_SPECTRA:
+    y, count, max_iter = library.y, int(folds.max()) + 1, -1
+    if recipe.seconds is not None and len(y) > 3 * SEARCHED_SPECTRA:
+        max_iter = _MAX_STEPS_OF_A_PAIR
         quotas = np.maximum(np.bincount(codes) * SEARCHED_SPECTRA // len(y), _MIN_OF_CLASS)
         rows, weights = thin(codes, samples, weights, quotas, recipe.seed)
         y, codes, samples, folds = y[rows], codes[rows], samples[rows], folds[rows]
@@ -64,7 +69,7 @@ def search(
     splits = [*combinations(range(count), 1), *(combinations(range(count), 2) if nested else ())]
     deadline = time.time() + (recipe.seconds or np.inf)
     jobs = [
-        (family, path, library.grid.x, y, codes, np.isin(folds, split), deadline, number == 0)
+        (family, path, max_iter, library.grid.x, y, codes, np.isin(folds, split), deadline, number == 0)
         for number, family in enumerate(families)
         for split in splits
     ]
@@ -116,6 +121,7 @@ def _usable_families(library: Library, recipe: Recipe) -> tuple[list[Family], li
 def _predict_along_path(
     family: Family,
     path: Sequence[float],
+    max_iter: int,
     x: Floats,
     y: Floats,
     codes: Integers,
@@ -133,11 +139,12 @@ def _predict_along_path(
     unseen = apply_steps(steps, y[held])
     if features.shape[1] > len(y) and (family.kernel == "linear" or family.gamma != "scale"):
         features, unseen = np.split(_in_fewer_columns(np.vstack([features, unseen])), [len(known)])
-    svc = OneVsOneSVC(family.kernel, gamma=family.gamma, warm_start=True)
+    svc = OneVsOneSVC(family.kernel, gamma=family.gamma, warm_start=True, max_iter=max_iter)
     predicted = []
     for C in path:
         svc.C = C
-        svc.fit(features, known)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            svc.fit(features, known)
         predicted.append(svc.classes_[svc.machine_.predict(unseen)])
         if time.time() > deadline:
             break

@@ -5,6 +5,7 @@ from dataclasses import asdict
 import numpy as np
 from pydantic import JsonValue
 
+from specwatch_models.classification.capability_report import advice_table, capability_figures, pod_table, result_table
 from specwatch_models.classification.metrics import Predictions
 from specwatch_models.classification.tables import (
     changes_table,
@@ -25,17 +26,23 @@ def assess(result: ValidationResult, model: Model, title: str, *, report: bool) 
     if report:
         from specwatch_models.classification.report import class_report
 
-        page = class_report(result, title, notes)
+        page = class_report(result, model, title, notes)
     tables = [figures_table(result)]
+    if found := result.capabilities:
+        tables[:0] = result_table(model, found), pod_table(found), advice_table(model, found, result.suspects)
     if result.comparisons:
         tables.append(comparisons_table(result))
     if result.changes:
         tables.append(changes_table(result))
-    return Assessment(_figures(result), tuple(tables), notes, page)
+    figures = _figures(result)
+    if result.capabilities is not None:
+        figures["detection"] = capability_figures(model, result.capabilities, result.suspects)
+    return Assessment(figures, tuple(tables), notes, page)
 
 
-def headline(result: ValidationResult) -> dict[str, JsonValue]:
-    return {name: value for name, value, *_ in figures_table(result).rows}
+def headline(result: ValidationResult, model: Model) -> dict[str, JsonValue]:
+    first = result_table(model, result.capabilities).rows if result.capabilities else ()
+    return {name: value for name, value, *_ in (*first, *figures_table(result).rows)}
 
 
 def _notes(result: ValidationResult) -> tuple[str, ...]:
@@ -55,6 +62,8 @@ def _notes(result: ValidationResult) -> tuple[str, ...]:
         found = predictions.share(predictions.hit, among=predictions.true == code).value
         if found is not None and found < 0.8:
             notes.append(f"Only {percent(found)} of held-out {predictions.classes[code]} was found: add samples of it.")
+    if result.capabilities == ():
+        notes.append("The library is too small to show what the model can find: add banned and permitted samples.")
     if result.optimistic:
         notes.append(result.optimistic)
     if result.self_validated:

@@ -16,7 +16,7 @@ _MAX_SUSPECTS = 100
 def percent(value: float | None) -> str:
     if value is None:
         return "none to count"
-    return f"{value:.2%}" if 0 < min(value, 1 - value) < 0.01 else f"{value:.1%}"
+    return f"{value:.2%}"
 
 
 def with_interval(share: Share) -> str:
@@ -136,7 +136,10 @@ def _describe_step(step: AnyStep) -> str:
 
 
 def _merit_header(result: ValidationResult) -> tuple[str, ...]:
-    return ("Wrong class", *(("Permitted or banned", "False hits", "Misses", "F1") if result.banned else ()))
+    return (
+        "Wrong class",
+        *(("Wrong between permitted and banned", "False hits", "Misses", "F1") if result.banned else ()),
+    )
 
 
 def _merit(predictions: Predictions) -> tuple[str, ...]:

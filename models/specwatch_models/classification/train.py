@@ -6,8 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from specwatch_models.classification.candidates import Candidate, fit_classifier
+from specwatch_models.classification.capability import measure_capability
 from specwatch_models.classification.checks import check_classes, copy_notes, match_background, match_banned
 from specwatch_models.classification.cross_validation import CrossValidation, comparison_name
+from specwatch_models.classification.label_slips import check_label_slips
 from specwatch_models.classification.metrics import Predictions
 from specwatch_models.classification.mislabelled import find_suspects
 from specwatch_models.classification.retention import retain
@@ -38,6 +40,7 @@ def train_classes(
     folds = folds_by_sample(library.sample_ids, recipe.validation.folds, labels=labels, seed=recipe.seed)
     cv = CrossValidation(library, folds, match_banned(labels, banned), np.ones(len(library)))
     background = match_background(labels, background, cv.banned)
+    check_label_slips(library, cv.banned)
     found = search(library, recipe, folds, cv.banned, progress)
 
     # The model's limits need the chosen recipe in every fold, and the honest error each fold's own choice.
@@ -104,7 +107,7 @@ def conclude(
         notes=tuple(notes),
     )
 
-    stage, steps = "Fitting the model", 2 + report
+    stage, steps = "Fitting the model", 2 + bool(cv.banned) + report
     progress(stage, 0, steps)
     classifier, support = fit_classifier(candidate, library.grid.x, library.y, labels, cv.weights, n_jobs=-1)
     progress(stage, 1, steps)
@@ -119,10 +122,14 @@ def conclude(
         detector=calibration.detector if calibration else None,
         weights=cv.weights,
         recipe=result.recipe,
-        validation=headline(result),
+        validation={},
     ).model_copy(update={"background": result.background})
+    if calibration:
+        progress(stage, 2, steps)
+        result = replace(result, capabilities=measure_capability(model, library, calibration.held_out, classifiers))
+    model = model.model_copy(update={"validation": headline(result, model)})
     memory = retain(library, np.union1d(support, np.flatnonzero(predicted != labels)), cv.weights, seed)
-    progress(stage, 2, steps)
+    progress(stage, steps - report, steps)
     assessment = assess(result, model, f"{model.kind.capitalize()} model from {library.name}", report=report)
     progress(stage, steps, steps)
     return Training(model, memory, assessment)

@@ -14,6 +14,7 @@ from specwatch_drivers.spectra import Mask
 from specwatch_models.classification.candidates import Candidate, families_of
 from specwatch_models.classification.checks import check_classes, known_spelling, match_background, match_banned
 from specwatch_models.classification.cross_validation import CrossValidation
+from specwatch_models.classification.label_slips import check_label_slips
 from specwatch_models.classification.tables import percent
 from specwatch_models.classification.train import conclude
 from specwatch_models.classification.validation_result import Change, ValidationResult
@@ -47,6 +48,7 @@ def update_classes(
     weights = np.r_[memory.weights, np.ones(np.count_nonzero(~old))]
     cv = CrossValidation(library, folds, match_banned(labels, [*parent.banned, *banned]), weights)
 
+    check_label_slips(library, cv.banned)
     jobs = list(enumerate([candidate] * (folds.max() + 1)))
     classifiers = cv.fit(jobs, "Validating with the batch", progress)
     possible = [job for job in jobs if np.unique(labels[old & (folds != job[0])]).size > 1]

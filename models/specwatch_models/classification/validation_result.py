@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pydantic import JsonValue
 
 from specwatch_drivers.spectra import Floats
+from specwatch_models.classification.capability import MatrixCapability
 from specwatch_models.classification.metrics import Predictions
 from specwatch_models.classification.mislabelled import Suspect
 from specwatch_models.classification.search import Search
@@ -36,6 +37,7 @@ class ValidationResult:
     comparisons: dict[str, Predictions] = field(default_factory=dict)
     search: Search | None = None
     suspects: tuple[Suspect, ...] = ()
+    capabilities: tuple[MatrixCapability, ...] | None = None  # of a screening model that was trained here
     changes: tuple[Change, ...] = ()
     unjudged: float | None = None  # the share of cases that the model would not judge
     notes: tuple[str, ...] = ()

@@ -31,7 +31,7 @@ def fit_libsvm_pair(svc: SVC, matrix: Floats, sides: Floats | Integers, weights:
 
 
 def fit_libsvm_pairs(
-    features: Floats, codes: Integers, penalty: float, gamma: float | None
+    features: Floats, codes: Integers, penalty: float, gamma: float | None, max_iter: int = -1
 ) -> tuple[Machine, Integers]:
     """Give the machine and the rows of its support vectors. Without `gamma` the kernel is linear."""
     centre = features.mean(axis=0, dtype=np.float64)
@@ -39,9 +39,11 @@ def fit_libsvm_pairs(
     with config_context(assume_finite=True, skip_parameter_validation=True):
         if len(features) <= MAX_PRECOMPUTED and features.shape[1] >= _MIN_PRECOMPUTED_FEATURES:
             kernel = centred @ centred.T if gamma is None else rbf_kernel(centred, gamma=gamma)
-            svc = SVC(kernel="precomputed", C=penalty).fit(kernel, codes)
+            svc = SVC(kernel="precomputed", C=penalty, max_iter=max_iter).fit(kernel, codes)
         else:
-            svc = SVC(kernel="linear" if gamma is None else "rbf", C=penalty, gamma=gamma or 1.0).fit(centred, codes)
+            svc = SVC(
+                kernel="linear" if gamma is None else "rbf", C=penalty, gamma=gamma or 1.0, max_iter=max_iter
+            ).fit(centred, codes)
 
     # For two classes, scikit-learn turns libsvm's signs round.
     sign = -1 if svc.n_support_.size == 2 else 1

@@ -28,6 +28,7 @@ class OneVsOneSVC(ClassifierMixin, BaseEstimator):
 
     `warm_start` begins a linear fit at the last one's solution, which is quick for a rising C on the same data.
     `n_jobs` is the number of threads for a fit to a large library.
+    `max_iter` limits the steps for each pair where libsvm fits it, as in `SVC`.
 
     Fitted, it has `classes_`, `support_` (the rows of the support vectors) and `machine_` (plain arrays).
     """
@@ -44,12 +45,14 @@ class OneVsOneSVC(ClassifierMixin, BaseEstimator):
         *,
         warm_start: bool = False,
         n_jobs: int | None = None,
+        max_iter: int = -1,
     ) -> None:
         self.kernel = kernel
         self.C = C
         self.gamma = gamma
         self.warm_start = warm_start
         self.n_jobs = n_jobs
+        self.max_iter = max_iter
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         if self.kernel not in ("linear", "rbf"):
@@ -61,6 +64,7 @@ class OneVsOneSVC(ClassifierMixin, BaseEstimator):
         self.classes_, codes = np.unique(labels, return_inverse=True)
         if self.classes_.size < 2:
             raise ValueError("at least 2 classes are needed, but y has 1 class")
+        self.n_iter_ = 1
         self.machine_, self.support_ = self._fit_pairs(features, codes)
         return self
 
@@ -92,7 +96,7 @@ class OneVsOneSVC(ClassifierMixin, BaseEstimator):
         if self.kernel == "rbf":
             if suits_rbf_pairs(features, self.classes_.size, penalty):
                 return fit_rbf_pairs(features, codes, penalty, self._gamma(features), threads)
-            return fit_libsvm_pairs(features, codes, penalty, self._gamma(features))
+            return fit_libsvm_pairs(features, codes, penalty, self._gamma(features), self.max_iter)
         if len(features) >= _LARGE_CLASS * self.classes_.size:
             starts: list[PairSolution] | None = getattr(self, "_solutions", None) if self.warm_start else None
             try:
@@ -105,7 +109,7 @@ class OneVsOneSVC(ClassifierMixin, BaseEstimator):
             else:
                 self._solutions = solutions if self.warm_start else None
                 return machine, support
-        return fit_libsvm_pairs(features, codes, penalty, None)
+        return fit_libsvm_pairs(features, codes, penalty, None, self.max_iter)
 
     def _gamma(self, features: Floats) -> float:
         if self.gamma in ("scale", "auto"):

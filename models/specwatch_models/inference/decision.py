@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum, auto
 from itertools import accumulate
 from typing import NamedTuple
@@ -26,7 +26,7 @@ _UNJUDGED_CHANCE = 0.002
 # Clean maps reach an evidence E at most about this often, divided by E. Measured on simulated libraries.
 _CHANCE_AT_EVIDENCE_1 = 0.06
 # Wald's sequential test: a level is ruled out at 95% once it is 20 times less likely than none.
-_RULED_OUT = -math.log(20)
+RULED_OUT = -math.log(20)
 _LEVELS = np.geomspace(1e-5, 1, 60)
 
 
@@ -37,9 +37,6 @@ class Decision(IntEnum):
     TWINS = auto()  # banned material, or a permitted class that cannot be told from it
     OPEN = auto()
     CLEARED = auto()
-
-
-_ALARMS = Decision.DETECTED, Decision.TWINS
 
 
 @dataclass(frozen=True)
@@ -55,10 +52,14 @@ class Blend:
     share: float
 
 
-class _BlendResult(NamedTuple):
-    blend: Blend | None = None
+class BulkTest(NamedTuple):
     decision: Decision = Decision.CLEARED
-    chance: float = 1
+    chance: float = 1  # that a clean spectrum shows as large a banned part
+    blend: Blend | None = None
+
+    @property
+    def is_alarm(self) -> bool:
+        return self.decision <= Decision.TWINS
 
 
 @dataclass(frozen=True)
@@ -76,65 +77,95 @@ def screen_points(model: Model, maps: Sequence[SpectrumResults], criteria: Crite
     """Each spectrum is one particle, drawn at random, and none stands in two maps."""
     detector, sides = model.detector, model.sides(criteria.permitted)
     assert detector is not None
-    weights = suspect_weights = [weigh_map(detector, results, sides.banned) for results in maps]
-    evidence = suspect_evidence = _best_evidence(weights)
+    alarm, evidence, total = particle_alarm(detector, maps, sides.banned, criteria)
+    false_hits, decision = total.false_hits, Decision.DETECTED if alarm else Decision.CLEARED
     if (sides.suspect != sides.banned).any():
-        suspect_weights = [weigh_map(detector, results, sides.suspect) for results in maps]
-        suspect_evidence = _best_evidence(suspect_weights)
-    total, found = Weight.total(suspect_weights), share_found(detector, *sides)
-    hits = sum(int(results.hits.sum()) for results in maps)
+        alarm, _, total = particle_alarm(detector, maps, sides.suspect, criteria)
+        decision = min(decision, Decision.TWINS if alarm else Decision.CLEARED)
+
+    found = share_found(detector, *sides)
+    ratios = total.log_ratio(np.r_[criteria.screening_level, _LEVELS], found) - RULED_OUT
+    needed = points_for(float(ratios[0]), criteria.screening_level, found)
+    # A hit needs a second look, at so many points that one banned particle is expected at the screening level.
+    if any(results.looks_banned.any() for results in maps):
+        needed = max(needed, math.ceil(1 / criteria.screening_level) - sum(sorted(map(len, maps))[:-1]))
+    if needed > 0:
+        decision = min(decision, Decision.OPEN)
+    open_levels = np.flatnonzero(ratios[1:] > 0)
+    edge = slice(open_levels[-1], open_levels[-1] + 2) if open_levels.size else slice(1)
+    limit = float(np.interp(0, -ratios[1:][edge], _LEVELS[edge]))
 
     # A powder so fine that every point is a blend shows in the mean.
-    means = [_bulk_blend(detector, results.take(_typical(results)), sides, criteria) for results in maps]
-    shown = (test for test in means if test.blend and test.chance <= criteria.false_alarm_rate)
-    as_blend = min(shown, key=lambda test: test.decision, default=_BlendResult())
-
-    ratios = total.log_ratio(np.r_[criteria.screening_level, _LEVELS], found)
-    lacking = float(ratios[0] - _RULED_OUT)
-    needed = _CHANCE_AT_EVIDENCE_1 / criteria.false_alarm_rate
-    if (hits and evidence >= needed) or any(_mostly_banned(detector, results, sides) for results in maps):
-        decision = Decision.DETECTED
-    elif hits and suspect_evidence >= needed:
-        decision = Decision.TWINS
-    elif lacking > 0 or (len(maps) == 1 and maps[0].looks_banned.any()):
-        decision = Decision.OPEN
-    else:
-        decision = Decision.CLEARED
-    open_levels = np.flatnonzero(ratios[1:] > _RULED_OUT)
-    edge = slice(open_levels[-1], open_levels[-1] + 2) if open_levels.size else slice(1)
-    limit = float(np.interp(-_RULED_OUT, -ratios[1:][edge], _LEVELS[edge]))
+    means = [_mean_of(results.take(_typical(results))) for results in maps]
+    tests = bulk_tests(detector, SpectrumResults.join(means), sides, criteria)
+    shown = (test for test in tests if test.blend and test.chance <= criteria.false_alarm_rate)
+    as_blend = min(shown, key=lambda test: test.decision, default=BulkTest())
     return Screening(
         min(decision, as_blend.decision),
         chance=min(_CHANCE_AT_EVIDENCE_1 / evidence, as_blend.chance),
-        expected_false_hits=Weight.total(weights).false_hits,
-        detection_limit=min(limit, criteria.screening_level) if lacking <= 0 else limit,
+        expected_false_hits=false_hits,
+        detection_limit=limit if ratios[0] > 0 else min(limit, criteria.screening_level),
         blend=as_blend.blend if as_blend.decision <= decision else None,
         evidence=evidence,
-        points_needed=points_for(lacking, criteria.screening_level, found),
+        points_needed=needed,
     )
+
+
+def particle_alarm(
+    detector: Detector, maps: Sequence[SpectrumResults], banned: Mask, criteria: Criteria
+) -> tuple[bool, float, Weight]:
+    """Whether the particles raise the alarm, their evidence, and the weight of all the maps."""
+    weights = [weigh_map(detector, results, banned) for results in maps]
+    # The most suspect maps together decide, so that a clean map never withdraws a detection.
+    ranked = sorted(weights, key=lambda weight: -weight.evidence) if len(weights) > 1 else weights
+    totals = list(accumulate(ranked, lambda *two: Weight.total(two)))
+    evidence = max(total.evidence for total in totals)
+    alarm = evidence * criteria.false_alarm_rate >= _CHANCE_AT_EVIDENCE_1 and any(each.hits.any() for each in maps)
+    # A map that is mostly banned has no clean part to weigh its hits against.
+    sure = _without_twins(detector, banned)
+    mostly = (2 * np.count_nonzero(each.hits & sure[each.codes]) > np.count_nonzero(each.valid) for each in maps)
+    return alarm or any(mostly), evidence, totals[-1]
 
 
 def screen_bulk(model: Model, portions: SpectrumResults, criteria: Criteria) -> Screening:
     """Each spectrum is of many particles. One portion is enough for an alarm, and their mean must clear the sample."""
     detector, sides = model.detector, model.sides(criteria.permitted)
     assert detector is not None
-    tests = [_bulk_blend(detector, portions.take(portions.valid), sides, criteria)]
-    for row in range(len(portions)):
-        portion = portions.take(np.array([row]))
-        test = tests[0] if len(portions) == 1 else _bulk_blend(detector, portion.take(portion.valid), sides, criteria)
-        if portion.hits[0] and not portion.is_blend[0]:
-            decision = Decision.DETECTED if _mostly_banned(detector, portion, sides) else Decision.TWINS
-            tests.insert(0, test._replace(decision=decision))
-        elif test.decision in _ALARMS:
-            tests.append(test)
-    gravest = min(tests, key=lambda test: test.decision)
+    tests = bulk_tests(detector, portions, sides, criteria)
+    if len(portions) > 1:
+        standing = [test for test, alone in zip(tests, portions.looks_banned, strict=True) if alone or test.is_alarm]
+        tests = standing + bulk_tests(detector, _mean_of(portions.take(portions.valid)), sides, criteria)
+    gravest = min(tests, key=lambda test: test.decision, default=BulkTest(Decision.OPEN))
     return Screening(
-        min(gravest.decision, Decision.OPEN if portions.looks_banned.any() else Decision.CLEARED),
+        gravest.decision,
         chance=gravest.chance,
-        expected_false_hits=weigh_map(detector, portions, sides.banned).false_hits,
+        expected_false_hits=float(detector.confusion[portions.codes][:, sides.banned].sum()),
         detection_limit=float(detector.detection_limits[portions.codes].max()),
         blend=gravest.blend,
     )
+
+
+def bulk_tests(detector: Detector, results: SpectrumResults, sides: Sides, criteria: Criteria) -> list[BulkTest]:
+    """What each spectrum means, as a sample of its own."""
+    valid = results.valid
+    scores, remainders = np.where(valid[:, None], results.scores, 0), np.where(valid, results.remainders, 1)
+    test = blend_test(detector, scores, remainders, sides.suspect)
+    # Wrong units can look like anything.
+    near = detector.is_near(test.blends, remainders, FOREIGN_DISTANCE) & (results.distances < 10)
+    pure = results.looks_banned & valid & (results.distances <= FOREIGN_DISTANCE) & ~results.is_blend
+    alarms = pure | (test.doubtful & test.ample & near & (test.chance <= criteria.false_alarm_rate))
+    sure = _without_twins(detector, sides.banned)[np.where(pure, results.codes, test.blends.material)]
+    decisions = np.select(
+        [alarms & sure, alarms, test.doubtful | results.looks_banned],
+        [Decision.DETECTED, Decision.TWINS, Decision.OPEN],
+        Decision.CLEARED,
+    )
+    shares = detector.share_of(test.blends, sides.suspect)
+    columns = (each.tolist() for each in (decisions, test.chance, test.doubtful, test.blends.material, shares))
+    return [
+        BulkTest(Decision(decision), chance, Blend(material, share) if doubtful else None)
+        for decision, chance, doubtful, material, share in zip(*columns, strict=True)
+    ]
 
 
 def points_for(log_ratio: float, level: float, found: float) -> int:
@@ -151,37 +182,25 @@ def too_many_unjudged(model: Model, results: SpectrumResults) -> bool:
     return not model.banned and chance_of_at_least(unjudged, expected, dispersion=1.0) < _UNJUDGED_CHANCE
 
 
-def _best_evidence(weights: Sequence[Weight]) -> float:
-    """Of the most suspect maps together, so that a clean map never withdraws a detection."""
-    ranked = sorted(weights, key=lambda weight: -weight.evidence) if len(weights) > 1 else weights
-    return max(total.evidence for total in accumulate(ranked, lambda *two: Weight.total(two)))
-
-
 def _typical(results: SpectrumResults) -> Mask:
     """Whole particles of banned material are counted, and must not be taken for a blend as well."""
     usable = results.valid & (results.distances <= FOREIGN_DISTANCE)
     return usable & (~results.looks_banned | results.is_blend)
 
 
-def _mostly_banned(detector: Detector, results: SpectrumResults, sides: Sides) -> bool:
-    """Such a map has no clean part to weigh its hits against."""
-    sure = sides.banned & ~detector.twins[~sides.banned].any(axis=0)
-    return bool(2 * np.count_nonzero(results.hits & sure[results.codes]) > np.count_nonzero(results.valid))
-
-
-def _bulk_blend(detector: Detector, results: SpectrumResults, sides: Sides, criteria: Criteria) -> _BlendResult:
-    """For the mean of these spectra: the blend that it seems to be, what that means, and a clean one's chance."""
+def _mean_of(results: SpectrumResults) -> SpectrumResults:
+    """One row, or none of none, that a test for blends can take."""
+    first = results.take(np.arange(min(len(results), 1)))
     if not len(results):
-        return _BlendResult()
-    remainder = results.remainders.mean(keepdims=True)
-    test = blend_test(detector, results.scores.mean(axis=0, keepdims=True), remainder, sides.suspect)
-    if not test.doubtful[0]:
-        return _BlendResult()
-    material, chance = int(test.blends.material[0]), float(test.chance[0])
-    blend = Blend(material, float(detector.share_of(test.blends, sides.suspect)[0]))
-    # Wrong units can look like anything.
-    near = detector.is_near(test.blends, remainder, FOREIGN_DISTANCE)[0] and results.distances.max() < 10
-    if not (near and test.ample[0] and chance <= criteria.false_alarm_rate):
-        return _BlendResult(blend, Decision.OPEN, chance)
-    twins = detector.twins[material, sides.banned != sides.banned[material]].any()
-    return _BlendResult(blend, Decision.TWINS if twins else Decision.DETECTED, chance)
+        return first
+    return replace(
+        first,
+        scores=results.scores.mean(axis=0, keepdims=True),
+        remainders=results.remainders.mean(keepdims=True),
+        distances=results.distances.max(keepdims=True),
+        looks_banned=np.zeros(1, bool),
+    )
+
+
+def _without_twins(detector: Detector, banned: Mask) -> Mask:
+    return banned & ~detector.twins[~banned].any(axis=0)

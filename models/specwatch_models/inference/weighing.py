@@ -37,8 +37,8 @@ _MIN_HIT_RATIO, _UNJUDGED_OF_BANNED, _MIN_UNJUDGED_OF_CLEAN = 1.5, 0.2, 0.01
 class Weight:
     """The evidence of one map, or of several together."""
 
-    points: int
-    judged: int
+    points: float
+    judged: float
     # Log likelihoods at each apparent share. Every doubt counts against an alarm, and against clearing too.
     for_alarm: Floats
     against_clearing: Floats
@@ -49,6 +49,10 @@ class Weight:
     @classmethod
     def total(cls, weights: Sequence["Weight"]) -> "Weight":
         return cls(**{key: sum(getattr(weight, key) for weight in weights) for key in cls.__annotations__})  # type: ignore[arg-type]
+
+    def scaled(self, factor: float) -> "Weight":
+        """Of so many times the points, of the same kind."""
+        return Weight(**{key: factor * value for key, value in vars(self).items()})
 
     @property
     def _background(self) -> float:

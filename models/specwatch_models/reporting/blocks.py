@@ -9,6 +9,7 @@ class Table:
     header: Sequence[str]  # empty for a table of names and values
     rows: Sequence[Sequence[str]]
     caption: str = ""
+    to_fill_in: bool = False  # by hand
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """A report as one HTML page that needs no other file."""
 
 from collections.abc import Sequence
+from datetime import datetime
+from importlib.metadata import version
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -18,5 +20,10 @@ def render_report(title: str, sections: Sequence[Section], *, notes: Sequence[st
     )
     environment.filters["kind"] = lambda block: type(block).__name__
     return environment.get_template("report.html").render(
-        title=title, sections=sections, notes=notes, simulated=simulated
+        made=datetime.now().astimezone(),
+        software=f"specwatch {version('specwatch')}",
+        title=title,
+        sections=sections,
+        notes=notes,
+        simulated=simulated,
     )

@@ -76,6 +76,7 @@ def test_further_maps_outweigh_a_hit_but_never_withdraw_a_detection(model):
     clean = [points(seed=seed) for seed in range(2, 8)]
     settled = sample_of(model, points(banned=1), *clean[:2])
     assert (settled.outcome, "with 1 hit" in settled.summary) == ("not_detected", True)
+    assert sample_of(model, points(banned=1), points(5, seed=9)).outcome == "repeat"
     for count in (1, 6):
         assert sample_of(model, *clean[:count], points(banned=3)).outcome == "detected"
 

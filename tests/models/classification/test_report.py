@@ -13,9 +13,10 @@ def test_the_report_stands_alone_has_every_part_and_keeps_names_as_text(tmp_path
     page = load_report(tmp_path / "a.model")
 
     assert re.findall("<h2>(.*?)</h2>", page) == [
-        *["Figures", "Labels to check", "Confusion", "The library", "Tuning", "Comparisons", "Recipe"]
+        *["What this model can find", "By matrix and banned class"],
+        *["Single spectra", "Labels to check", "Confusion", "The library", "Tuning", "Comparisons", "Recipe"],
     ]
-    assert re.findall(r'(?:src|href)="([^,"]*)', page) == ["data:image/png;base64"] * 4
+    assert re.findall(r'(?:src|href)="([^,"]*)', page) == ["data:image/png;base64"] * 6
     assert "<script" not in page
     assert "&lt;script&gt;" in page
     assert "row 14" in page

@@ -112,7 +112,7 @@ def test_against_the_clock_a_large_library_is_thinned_and_spared_the_rbf_kernel(
     library = make_library(samples=5, points=40, mapped=True)
     found = searching.search(library, quick_recipe("kernel=rbf,linear", "C=1,10"), folds_of(library))
     assert {candidate.family.kernel for candidate in found.tried} == {"linear"}
-    assert (found.tried[found.chosen].true.size, found.tried[found.chosen].count()) == (450, 600)
+    assert (found.tried[found.chosen].true.size, found.tried[found.chosen].count()) == (240, 600)
 
 
 def test_the_printed_recipe_trains_the_same_classifier(tmp_path):

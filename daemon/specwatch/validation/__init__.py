@@ -1,0 +1,1 @@
+"""Validating a screening method on whole samples, blank and spiked, as an auditor expects it."""
