@@ -20,7 +20,8 @@ from pathlib import Path
 from benchmarks.feed_lab import feed_map, point_file, train_feed_model
 from specwatch.ledger.alerts import undelivered
 from specwatch.ledger.files import count_unwritten
-from specwatch.ledger.verdicts import Search, all_verdicts
+from specwatch.ledger.search import Search
+from specwatch.ledger.verdicts import all_verdicts
 from specwatch.verdicts.verdict import Verdict
 from tests.end_to_end.receivers import HttpReceiver, SmtpReceiver
 from tests.end_to_end.running import RunningDaemon, drop

@@ -1,4 +1,4 @@
-"""The verdict's page, and the supervisor's page of a running daemon with 100,000 simulated verdicts in its ledger.
+"""The verdict's page, and the supervisor's page of a running daemon with 100,000 simulated samples in its ledger.
 
     python -m benchmarks.pages [--model FILE] [--verdicts N]
 
@@ -34,7 +34,7 @@ from specwatch.ledger.alerts import acknowledge
 from specwatch.ledger.entries import make_entry
 from specwatch.ledger.official_results import add_official_result
 from specwatch.ledger.store import Ledger, timestamp
-from specwatch.ledger.verdicts import add_verdict
+from specwatch.ledger.verdicts import add_verdicts
 from specwatch.verdicts.evidence import Evidence
 from specwatch.verdicts.pages.verdict_page import render_verdict
 from specwatch_models.model import Model
@@ -84,7 +84,10 @@ def verdict_pages(model: Model) -> Iterator[str]:
 
 
 def fill_ledger(state: Path, model: Model, count: int) -> None:
-    """All in one folder and one month, which is the hardest case. One in 100 is detected, and one in 100 a control."""
+    """All in one folder and one month, which is the hardest case.
+
+    One in 100 is detected, one in 100 is a control, and one in 18 has an official result.
+    """
     ledger, random = Ledger(state, create=True), np.random.default_rng(0)
     clean, banned = (judged(feed_map(1, particles), model) for particles in (0, 12))
     entries = [make_entry(one.verdicts[0], one.evidence, "exports", "lot.fsm") for one in (clean, banned)]
@@ -94,15 +97,19 @@ def fill_ledger(state: Path, model: Model, count: int) -> None:
         for number in range(count):
             at, detected, name = timestamp(start + timedelta(DAYS) * number / count), number % 100 == 0, f"Lot {number}"
             own = {"id": f"{number:016x}", "path": f"{name}.fsm", "sha256": f"{number:064x}", "sample_id": name}
-            own |= {"sample_ids": [name], "distance": random.normal(0.55 + 0.2 * (number / count) ** 3, 0.05)}
-            own |= {"alert_id": f"{number:012x}" if detected else None}
-            own |= {"control": "passed" if number % 100 == 1 else None}
-            add_verdict(ledger, replace(entries[detected], body=entries[detected].body | own))
+            own |= {"sample_ids": [name], "control": "passed" if number % 100 == 1 else None}
+            entry, alert_id = entries[detected], f"{number:012x}" if detected else None
+            distance = random.normal(0.55 + 0.2 * (number / count) ** 3, 0.05)
+            sample = entry.samples[0]._replace(name=name, measured_at=at, distance=distance, alert_id=alert_id)
+            sample = sample._replace(control_name="QC" if own["control"] else None)
+            add_verdicts(ledger, [replace(entry, body=entry.body | own)], [sample])
             if detected:
-                ledger.append("alert", asdict(replace(alert, id=own["alert_id"], verdict_id=own["id"])))
+                ledger.append("alert", asdict(replace(alert, id=alert_id, verdict_id=own["id"])))
             if detected and number % 200 == 0:
-                acknowledge(ledger, own["alert_id"], "supervisor")
-                add_official_result(ledger, own["id"], "lot", "supervisor", "banned", BONE_MEAL)
+                acknowledge(ledger, alert_id, "supervisor")
+                add_official_result(ledger, own["id"], name, "supervisor", "banned", BONE_MEAL)
+            elif number % 20 == 2:
+                add_official_result(ledger, own["id"], name, "supervisor", "clean")
     ledger.close()
 
 
@@ -149,10 +156,12 @@ def supervisors_pages(home: Path, model_path: Path, count: int) -> Iterator[str]
     paths += [f"history?to={day}", f"history?from={day}&folder=exports&outcome=detected,not_detected&sample=l"]
     paths += ["history?folder=exports&outcome=repeat", f"verdicts/{0:016x}", "trends", "results", "models"]
     paths += [f"models/{model.sha256}", "api/v1/verdicts", f"api/v1/verdicts?from={day}", "metrics", "healthz"]
+    paths += ["samples/1", "history?outcome=detected&official=awaited", "history?official=value&current=yes"]
+    paths += ["api/v1/samples", "api/v1/samples?sample=none", "api/v1/agreement", "api/v1/alerts"]
     with HttpReceiver() as receiver, RunningDaemon(home, model_path, [receiver], web={"listen": 0}) as daemon:
         [url] = daemon.wait_for(lambda: re.findall(r"page is at (\S+)", daemon.log))
         idle = memory(daemon)
-        yield f"\n| Page, with {count:,} verdicts | First (ms) | Median of 9 (ms) | Processor time (ms) |"
+        yield f"\n| Page, with {count:,} samples | First (ms) | Median of 9 (ms) | Processor time (ms) |"
         yield "|---|---|---|---|"
         for path in paths:
             before = processor_seconds(daemon.process.pid)

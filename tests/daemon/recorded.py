@@ -7,7 +7,8 @@ from datetime import datetime
 from specwatch.alerts.messages import verdict_alert
 from specwatch.ledger import files
 from specwatch.ledger.entries import make_entry
-from specwatch.ledger.verdicts import add_verdict
+from specwatch.ledger.folders import register_folders
+from specwatch.ledger.verdicts import add_verdicts
 from specwatch.verdicts.evidence import Evidence
 from specwatch.verdicts.files import verdict_paths
 from specwatch.verdicts.verdict import Verdict
@@ -28,13 +29,12 @@ def record(ledger, name, outcome="detected", *, router=None, root=None, replaces
         software="specwatch",
     )
     entry, alert = make_entry(verdict, Evidence(), "exports", name), verdict_alert(verdict, "exports", name)
-    entry.body["alert_id"] = alert.id
     with ledger.writing(durable=False):
-        seq = add_verdict(ledger, entry)
+        [seq] = add_verdicts(ledger, [entry], [entry.samples[0]._replace(alert_id=alert.id)])
         if router and router.is_wanted(alert):
             router.record(alert)
         if root:
-            files.register_folders(ledger, {"exports": root})
+            register_folders(ledger, {"exports": root})
             files.remember_file(ledger, "exports", name, "", verdict.file.sha256, seq)
             files.mark_written(ledger, "exports", name, seq)
             for path, data in zip(

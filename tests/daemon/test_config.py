@@ -56,7 +56,7 @@ def test_no_break_spaces_count_only_within_quotes(tmp_path):
         (FOLDER + 'ignore = "C:\\Users"', "single quotes"),
         (FOLDER.replace("Prüfung", "D:\\tests"), "folder[1].path: holds a control character"),
         (FOLDER + '[folder.repeats]\npattern = "*_rep"', "folder[1].repeats.pattern: a pattern needs {sample}"),
-        (FOLDER + '[folder.control]\nfiles = "QC*"', "folder[1].control: give the expected result"),
+        (FOLDER + '[folder.control]\nfiles = "QC*"', "folder[1].control[1]: give the expected result"),
         (FOLDER + FOLDER, "two [[folder]] sections are called 'Prüfung'"),
         (FOLDER + FOLDER.replace("Prüfung", "Prüfung/a"), "already watched"),
         (FOLDER + '[[recipient]]\nname = "a"\nurl = "x://hunter2"\noutcomes = ["bad"]', "recipient[1].outcomes[1]"),

@@ -18,8 +18,10 @@ from specwatch.config.folder import FolderConfig
 from specwatch.ledger.files import update_file
 from specwatch.ledger.models import keep_model
 from specwatch.ledger.official_results import add_official_result, official_results_of
+from specwatch.ledger.samples import search_samples
+from specwatch.ledger.search import Search
 from specwatch.ledger.store import Ledger, LedgerError
-from specwatch.ledger.verdicts import Search, search_verdicts, stored_verdict
+from specwatch.ledger.verdicts import stored_verdict
 from specwatch.service.notices import Notices
 from specwatch.service.writer import Writer
 from specwatch.verdicts.pages.verdict_page import render_verdict
@@ -77,6 +79,11 @@ def test_the_ledger_only_appends(ledger):
         ("DELETE FROM records WHERE seq = 2", "Record 2 has been removed"),
         ("DELETE FROM records WHERE seq = 5", "Row 5 of the table models has no record"),
         ("UPDATE verdicts SET outcome = 'measured' WHERE seq = 1", "altered in the table verdicts"),
+        ("UPDATE sample_verdicts SET outcome = 'measured' WHERE seq = 1", "altered in the table sample_verdicts"),
+        ("UPDATE samples SET outcome = 'measured' WHERE number = 1", "Sample 1 is altered"),
+        ("UPDATE samples SET official = 'clean' WHERE number = 1", "Sample 1 is altered"),
+        ("UPDATE samples SET words = '' WHERE number = 1", "Sample 1 is altered"),
+        ("DELETE FROM samples WHERE number = 1", "Sample 1 is altered"),
         ("DELETE FROM alerts", "Record 2 (alert) is altered in the table alerts"),
         ("INSERT INTO acknowledgements VALUES (3, '', 'id', 'nobody', '')", "Row 3 of the table acknowledgements"),
         ("UPDATE documents SET data = x'00' WHERE rowid = 1", "its stored verdict has been altered"),
@@ -126,7 +133,7 @@ def test_status_lists_an_alert_until_it_is_acknowledged(ledger):
     assert json.loads(run(ledger, "status", "--json").stdout)["open_alerts"] == []
     add_official_result(ledger, ledger.alert.verdict_id, "Größe", "supervisor", "undecided")
     add_official_result(ledger, ledger.alert.verdict_id, "Größe", "supervisor", "banned", "bone", 0.5)
-    assert [finding.result for finding in official_results_of(ledger, ledger.alert.verdict_id)] == [
+    assert [finding.result for finding in official_results_of(ledger, 1)] == [
         "undecided",
         "banned",
     ]
@@ -153,9 +160,9 @@ def test_export_filters_by_day_outcome_and_record(ledger, root):
 
 
 def test_search_finds_part_of_a_name_in_any_case(ledger):
-    assert [row.path for row in search_verdicts(ledger, Search(text="GRÖSS"))] == ["Größe.fsm"]
-    assert search_verdicts(ledger, Search(text="%")) == []
-    assert [row.seq for row in search_verdicts(ledger, Search(), 1, before_seq=4)] == [3]
+    assert [row.path for row in search_samples(ledger, Search(text="GRÖSS"))] == ["Größe.fsm"]
+    assert search_samples(ledger, Search(text="%")) == []
+    assert [row.verdict_seq for row in search_samples(ledger, Search(), 1, before=4)] == [3]
 
 
 def test_a_backup_is_a_whole_state(ledger, tmp_path):
@@ -165,7 +172,7 @@ def test_a_backup_is_a_whole_state(ledger, tmp_path):
 
 
 def test_a_newer_or_foreign_ledger_is_refused(ledger, tmp_path):
-    ledger.rows("PRAGMA user_version = 2")
+    ledger.rows("PRAGMA user_version = 3")
     with pytest.raises(LedgerError, match="newer specwatch"):
         Ledger(ledger.state, create=True)
     with pytest.raises(LedgerError, match="no ledger"):

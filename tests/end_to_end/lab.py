@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from benchmarks.feed_lab import feed_map, point, point_file
+from specwatch.ledger.search import Search
 from specwatch.ledger.status import read_status
-from specwatch.ledger.verdicts import Search, all_verdicts
+from specwatch.ledger.verdicts import all_verdicts
 from specwatch_drivers.writers.table import csv_bytes
 from specwatch_models.recipes.loading import load_recipe
 from specwatch_models.simulation.feed import simulate_library

@@ -12,8 +12,9 @@ import numpy as np
 import pytest
 
 from benchmarks.feed_lab import feed_map, point, point_file
+from specwatch.ledger.search import Search
 from specwatch.ledger.status import read_status
-from specwatch.ledger.verdicts import Search, all_verdicts
+from specwatch.ledger.verdicts import all_verdicts
 from specwatch_drivers.writers.table import csv_bytes
 from specwatch_models.simulation.feed import simulate_map
 from tests.end_to_end.lab import (

@@ -120,7 +120,8 @@ def test_a_supervisor_sees_an_alert_and_ends_its_reminders_by_keyboard(daemon, p
         tab_to(phone, phone.get_by_label(field, exact=True))
         phone.keyboard.type(text)
     expect(phone.locator("#official")).to_contain_text("Holds Meat and bone meal")
-    assert [(one.who, one.comment) for one in official_results_of(daemon.ledger, verdict_id)] == [("supervisor", "PCR")]
+    results = official_results_of(daemon.ledger, int(re.search(r"/samples/(\d+)", phone.url)[1]))
+    assert [(one.who, one.comment) for one in results] == [("supervisor", "PCR")]
 
 
 def test_every_page_fits_a_phone_and_labels_its_fields(daemon, phone):

@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 
 from specwatch.alerts.channel import Destination
-from specwatch.alerts.messages import digest_wording, one_line, probe_wording, wording
+from specwatch.alerts.messages import digest_wording, probe_wording, wording
 from specwatch.config.alerting import AlertSettings
-from specwatch.ledger.alerts import Alert, Reason, Topic
+from specwatch.ledger.alerts import Alert, Reason, Topic, one_line
 from specwatch.ledger.outbox import Message, queued_messages, record_delivery
 from specwatch.ledger.status import PartKind, is_in_trouble
 from specwatch.ledger.store import Ledger, LedgerError

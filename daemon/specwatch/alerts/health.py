@@ -5,9 +5,9 @@ import threading
 from collections.abc import Collection
 from contextlib import suppress
 
-from specwatch.alerts.messages import one_line, own_alert
+from specwatch.alerts.messages import own_alert
 from specwatch.alerts.router import AlertRouter
-from specwatch.ledger.alerts import Alert, Topic
+from specwatch.ledger.alerts import Alert, Topic, one_line
 from specwatch.ledger.status import Part, PartKind, forget_part, health_of_parts, save_part
 from specwatch.ledger.store import Ledger, LedgerError, local_time, timestamp
 

@@ -85,15 +85,15 @@ def _summary(ledger: Ledger, parts: list[Part], last: str, now: datetime) -> str
         ledger, int(ledger.note("last record summarised") or last_record_before(ledger, last))
     )
     since = local_time(last) if last < timestamp(now) else "the last summary, when the clock was ahead"
-    records, head = ledger.head()
+    record, head = ledger.head()
     troubles = [f"Trouble with {part.kind} {part.name}: {part.problem}" for part in parts]
     return "\n".join(
         (
-            f"Verdicts since {since}: {sum(counts.values())}",
+            f"Samples judged since {since}: {sum(counts.values())}",
             *(f"  {outcome}: {counts[outcome]}" for outcome in OUTCOMES if outcome in counts),
             f"Open alerts: {count_open_alerts(ledger)}",
             *(f"  {alert.title} [{alert.id}]" for alert in open_alerts(ledger, 20)),
             *(troubles or ["All parts are working."]),
-            f"Ledger: {records} records, head {head}",
+            f"Ledger: record {record}, head {head}",
         )
     )

@@ -4,12 +4,14 @@ import hashlib
 import secrets
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
-from specwatch.ledger.alerts import Alert, Reason, Topic
+from specwatch.ledger.alerts import Alert, Reason, Topic, one_line
+from specwatch.ledger.samples import SampleRow
 from specwatch.ledger.store import local_time, timestamp
 from specwatch.verdicts.outcomes import ALARMING, OUTCOMES
+from specwatch.verdicts.summary import SIMULATED
 from specwatch.verdicts.verdict import SampleVerdict, Verdict
-from specwatch_drivers.names import storable
 
 _HEADINGS = {
     "detected": "DETECTED",
@@ -24,31 +26,27 @@ _HEADINGS = {
 _MAX_SAMPLES, _MAX_DIGEST_LINES, _LONGEST_NAME = 20, 100, 80
 
 
-def one_line(text: str) -> str:
-    """Users' text must not start a new mail header, or a line that looks like ours."""
-    return "".join(letter if letter.isprintable() else " " for letter in storable(text))
-
-
-def verdict_alert(verdict: Verdict, folder: str, path: str) -> Alert:
+def verdict_alert(verdict: Verdict, folder: str, path: str, positions: Sequence[int] = ()) -> Alert:
+    """On those of its samples, which share an outcome; by default on the gravest."""
+    samples = [verdict.samples[position] for position in positions]
+    samples = samples or [sample for sample in verdict.samples if sample.outcome == verdict.outcome]
+    outcome, is_whole = samples[0].outcome, len(verdict.samples) == 1 or verdict.control
     # The same finding gets the same id, even if a crash makes us judge the file twice.
-    finding = "\n".join((folder, path, verdict.file.sha256 or "", verdict.outcome, verdict.replaces or ""))
-    samples = verdict.gravest_first()
-    gravest = [sample for sample in samples if sample.outcome == verdict.outcome]
-    subject = (gravest[0].sample_id if gravest else verdict.file.name)[:_LONGEST_NAME]
-    if len(gravest) > 1:
-        subject += f" and {len(gravest) - 1} more"
-    if verdict.outcome == "detected" and gravest and gravest[0].banned_materials:
-        subject = f"{next(iter(gravest[0].banned_materials))[:_LONGEST_NAME]} in {subject}"
+    finding = [folder, path, verdict.file.sha256 or "", outcome, verdict.replaces or ""]
+    finding += [] if is_whole else [samples[0].sample_id]
+    subject = _some_of([sample.sample_id for sample in samples], path)
+    if outcome == "detected" and samples[0].banned_materials:
+        subject = f"{next(iter(samples[0].banned_materials))[:_LONGEST_NAME]} in {subject}"
     simulated = verdict.simulated or verdict.model.simulated
     lines = [
-        verdict.summary,
+        verdict.summary if is_whole else SIMULATED * simulated + samples[0].summary,
         "",
         *map(_sample_line, samples[:_MAX_SAMPLES]),
         *([f"and {len(samples) - _MAX_SAMPLES} more samples"] if len(samples) > _MAX_SAMPLES else []),
         f"File: {path}",
         *(f"Judged with: {other.name}" for other in verdict.judged_with[:_MAX_SAMPLES]),
         f"Folder: {folder}",
-        f"Outcome: {verdict.outcome}",
+        f"Outcome: {outcome}",
         f"Model: {verdict.model.name}",
         f"Judged: {local_time(timestamp(verdict.judged_at))}",
         *(f"Warning: {warning}" for warning in verdict.warnings[:_MAX_SAMPLES]),
@@ -56,13 +54,58 @@ def verdict_alert(verdict: Verdict, folder: str, path: str) -> Alert:
     if simulated:
         lines.append("The model or the spectra are simulated: this says nothing about real samples.")
     return Alert(
-        id=hashlib.sha256(finding.encode()).hexdigest()[:12],
-        topic=verdict.outcome,
-        title=one_line(f"{_HEADINGS[verdict.outcome]}: {subject}{' (simulated)' if simulated else ''}"),
+        id=_stable_id(finding),
+        topic=outcome,
+        title=one_line(f"{_HEADINGS[outcome]}: {subject}{' (simulated)' if simulated else ''}"),
         text="\n".join(map(one_line, lines)),
         verdict_id=verdict.id,
-        needs_ack=verdict.outcome in ALARMING,
+        needs_ack=outcome in ALARMING,
     )
+
+
+def with_samples_in_doubt(alert: Alert, count: int, first: Sequence[SampleRow]) -> Alert:
+    """For a failed control: the samples since the last good one."""
+    lines = [f"Samples since the last good control: {count or 'none'}"]
+    lines += [one_line(f"  {sample.name[:200]} ({sample.path}): {sample.outcome}") for sample in first]
+    lines += [f"  and {count - len(first)} later ones"] if count > len(first) else []
+    return replace(alert, text="\n".join((alert.text, *lines)))
+
+
+def withdrawal_alert(
+    verdict: Verdict, folder: str, path: str, samples: Sequence[SampleRow], *, confirmed: bool
+) -> Alert:
+    """For detections that a later verdict on their file no longer shows."""
+    kind = "confirmed detection" if confirmed else "detection"
+    is_saved_over = any(sample.sha256 != verdict.file.sha256 for sample in samples if sample.path == path)
+    cause = "has been saved over" if is_saved_over else "has been judged again"
+    subject = _some_of([sample.name for sample in samples], path)
+    lines = [
+        f"{path} {cause}, and its verdict no longer shows the {kind} in {subject}.",
+        "Do not release the batch on that alone.",
+        "",
+        *(f"Sample {one.name[:200]}: detected at {local_time(one.recorded_at)}" for one in samples[:_MAX_SAMPLES]),
+        f"Now: {verdict.summary}",
+        f"Folder: {folder}",
+    ]
+    return Alert(
+        id=_stable_id(["withdrawn", *(f"{sample.verdict_id} {sample.entry.position}" for sample in samples)]),
+        topic=Topic.CONTRADICTION,
+        title=one_line(f"A {kind} is no longer shown: {subject}{' (simulated)' if verdict.simulated else ''}"),
+        text="\n".join(map(one_line, lines)),
+        verdict_id=verdict.id,
+        needs_ack=confirmed,
+        samples=tuple(sample.number for sample in samples),
+    )
+
+
+def _some_of(names: Sequence[str], path: str) -> str:
+    subfolder = path.rpartition("/")[0][-_LONGEST_NAME:]
+    more = f" and {len(names) - 1} more" if names[1:] else ""
+    return f"{names[0][:_LONGEST_NAME]}{more}{f' ({subfolder})' if subfolder else ''}"
+
+
+def _stable_id(parts: Sequence[str]) -> str:
+    return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:12]
 
 
 def own_alert(topic: Topic, title: str, text: str) -> Alert:

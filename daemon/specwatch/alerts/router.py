@@ -10,10 +10,12 @@ from specwatch.ledger import outbox
 from specwatch.ledger.alerts import Alert, Reason, Topic, deliveries_of, undelivered
 from specwatch.ledger.outbox import Message
 from specwatch.ledger.store import Ledger
-from specwatch.verdicts.outcomes import OUTCOMES
+from specwatch.verdicts.outcomes import ALARMING, OUTCOMES
 
 
 def takes(recipient: Recipient, topic: str) -> bool:
+    if topic == Topic.CONTRADICTION:
+        return any(takes(recipient, alarm) for alarm in ALARMING)
     return not recipient.escalation and (topic in recipient.outcomes if topic in OUTCOMES else recipient.health)
 
 
@@ -52,6 +54,11 @@ class AlertRouter:
                         self._hand_over(removed, message)
         self.wake()
 
+    def address_alarms(self) -> None:
+        """Those that were raised outside the daemon's own work, as by an official result."""
+        if self._recipients_of(Topic.CONTRADICTION) and outbox.UNADDRESSED in undelivered(self._ledger):
+            self.hand_over_orphans()
+
     def _hand_over(self, removed: str, message: Message) -> None:
         """To its recipient's present addresses, or else an alarm to the other recipients: to all who lack it."""
         destinations = {name: worker.destination for name, worker in self._workers.items()}
@@ -75,8 +82,7 @@ class AlertRouter:
     def record(self, alert: Alert, but: str | None = None) -> None:
         """Put an alert on record and into the outboxes, within the caller's transaction. Then call `wake`."""
         names = [name for name in self._recipients_of(alert.topic) if name != but]
-        # An alarm that nobody takes waits under no name, for the first recipient who does.
-        outbox.add_alert(self._ledger, alert, names or ([""] if alert.needs_ack else []))
+        outbox.add_alert(self._ledger, alert, names or ([outbox.UNADDRESSED] if alert.needs_ack else []))
 
     def send_unrecorded(self, alert: Alert, but: str | None = None) -> None:
         """For when the ledger cannot be written."""

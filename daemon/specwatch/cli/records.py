@@ -16,8 +16,8 @@ from specwatch.verdicts.outcomes import OUTCOMES
 from specwatch_drivers.errors import SpecwatchError
 
 if TYPE_CHECKING:
+    from specwatch.ledger.search import Search
     from specwatch.ledger.store import Ledger
-    from specwatch.ledger.verdicts import Search
 
 app = typer.Typer()
 
@@ -30,19 +30,19 @@ UntilOption = Annotated[datetime | None, typer.Option("--until", "--to", help="T
 OutcomeOption = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Only these outcomes.")]
 
 
-def open_ledger(config: Path | None, state: Path | None) -> "Ledger":
+def open_ledger(config: Path | None, state: Path | None, *, only_reading: bool = False) -> "Ledger":
     """With neither, the ledger of the one daemon that was started without either, or of the Windows service."""
     from specwatch.ledger.store import FILE_NAME, Ledger
 
     if config and state:
         raise typer.BadParameter("give --config or --state, not both")
     if state:
-        return Ledger(state)
+        return Ledger(state, only_reading=only_reading)
     from specwatch.config.loading import load_configuration
     from specwatch.system import default_states, installed_configuration
 
     if config:
-        return Ledger(load_configuration(config).state)
+        return Ledger(load_configuration(config).state, only_reading=only_reading)
     states = sorted(path.parent for path in default_states().glob(f"*/{FILE_NAME}"))
     if service := installed_configuration():
         # Only an administrator may read it, and others may have a daemon of their own.
@@ -50,11 +50,11 @@ def open_ledger(config: Path | None, state: Path | None) -> "Ledger":
             states.append(load_configuration(service).state)
     if len(states) != 1:
         raise typer.BadParameter("give --config FILE or --state DIR" + "".join(f"\n{state}" for state in states))
-    return Ledger(states[0])
+    return Ledger(states[0], only_reading=only_reading)
 
 
 def _search(since: datetime | None, until: datetime | None, outcome: list[str] | None) -> "Search":
-    from specwatch.ledger.verdicts import Search
+    from specwatch.ledger.search import Search
 
     outcomes = tuple(name.strip().lower() for given in outcome or () for name in given.split(","))
     if unknown := set(outcomes).difference(OUTCOMES):
@@ -70,13 +70,13 @@ def _search(since: datetime | None, until: datetime | None, outcome: list[str] |
 def status(config: ConfigOption = None, state: StateOption = None, as_json: JsonOption = False) -> None:
     """Show the daemon's health, its backlog and the open alerts."""
     from specwatch.ledger.alerts import open_alerts
-    from specwatch.ledger.files import folder_paths
+    from specwatch.ledger.folders import folder_paths
     from specwatch.ledger.models import current_models
     from specwatch.ledger.status import PartKind, read_status
     from specwatch.ledger.store import local_time
     from specwatch.ledger.verdicts import count_outcomes
 
-    ledger = open_ledger(config, state)
+    ledger = open_ledger(config, state, only_reading=True)
     now, counts, models = read_status(ledger), count_outcomes(ledger), current_models(ledger)
     alerts = open_alerts(ledger, now.open_alerts if as_json else 20)
     if as_json:
@@ -118,11 +118,37 @@ def ack(
     config: ConfigOption = None,
     state: StateOption = None,
 ) -> None:
-    """Acknowledge an alert, which ends its reminders."""
-    from specwatch.ledger.alerts import acknowledge
+    """Acknowledge an alert, which ends its reminders, or add a comment to one that is acknowledged."""
+    from specwatch.ledger.alerts import acknowledge, comments_on
 
-    alert = acknowledge(open_ledger(config, state), alert_id, _who(by), comment)
+    ledger = open_ledger(config, state)
+    alert = acknowledge(ledger, alert_id, _who(by), comment)
     show(f"Acknowledged by {alert.acknowledged_by}: {alert.title}")
+    if comments_on(ledger, alert.id):
+        show("That was earlier, and your comment has been added.")
+
+
+@app.command()
+def agreement(config: ConfigOption = None, state: StateOption = None, as_json: JsonOption = False) -> None:
+    """Compare the outcomes with the official results, for each folder and model."""
+    from specwatch.ledger.agreement import agreements
+
+    found = agreements(open_ledger(config, state, only_reading=True))
+    if as_json:
+        return show(json.dumps({"agreement": [asdict(one) for one in found]}))
+    for one in found:
+        show(f"{one.folder}, with {one.model} ({one.model_sha256[:12]}){' [simulated]' * one.simulated}")
+        show(f"  Samples with a clear official result: {one.samples}")
+        if one.confirmed or one.false_alarms or one.missed or one.rightly_cleared:
+            show(f"  Confirmed: {one.confirmed}\n  False alarms: {one.false_alarms}")
+            show(f"  Missed: {one.missed}\n  Rightly cleared: {one.rightly_cleared}")
+        if one.same_identity or one.other_identity:
+            show(f"  Same identity: {one.same_identity}\n  Another identity: {one.other_identity}")
+        if one.values:
+            show(f"  Reference values: {one.values}, with a bias of {one.bias:.3g} and an RMSEP of {one.rmsep:.3g}")
+        if one.unsettled:
+            show(f"  Left unsettled: {one.unsettled}, of which {one.unsettled_banned} held banned material")
+    return None if found else show("No sample has a clear official result yet. Record them on the supervisor's page.")
 
 
 @app.command()
@@ -138,7 +164,7 @@ def approve(
 ) -> None:
     """Let a folder use a model that bans less than its present one."""
     from specwatch.ledger.alerts import signed
-    from specwatch.ledger.files import folder_paths
+    from specwatch.ledger.folders import folder_paths
     from specwatch.ledger.models import Approval, approve_model, current_models
     from specwatch.service.model_reloader import weakening
     from specwatch_models.store import load_model
@@ -177,7 +203,7 @@ def verify(
     """Name every altered record, export and verdict file."""
     from specwatch.ledger import verification
 
-    ledger = open_ledger(config, state)
+    ledger = open_ledger(config, state, only_reading=True)
     with progress_bar() as progress:
         found = verification.verify(ledger, progress, files=files, head=head)
     if as_json:
@@ -193,6 +219,8 @@ def verify(
             show(f"Exports that are no longer in their folders: {found.exports_gone}")
         if found.unwritten:
             show(f"Verdicts not yet written beside their exports: {found.unwritten}")
+        if found.after_backup:
+            show(f"Verdict files from after the backup, which this ledger cannot check: {len(found.after_backup)}")
         if found.foreign_verdict_files:
             show(
                 f"Verdict files that were not the ledger's, and that the daemon replaced: {found.foreign_verdict_files}"
@@ -218,17 +246,19 @@ def export(
     """Write verdicts as CSV or JSON Lines, for a LIMS."""
     from dataclasses import replace
 
-    from specwatch.ledger.export import csv_lines, json_lines
+    from specwatch.ledger.export import csv_lines, json_lines, samples_of_verdicts
     from specwatch.ledger.verdicts import all_verdicts
     from specwatch_drivers.atomic import write_atomically
 
     search = replace(_search(since, until, outcome), current_only=current)
-    ledger = open_ledger(config, state)
+    ledger = open_ledger(config, state, only_reading=True)
     if output and output.resolve().is_relative_to(ledger.state.resolve()):
         raise SpecwatchError("The state folder is the daemon's. Write the export somewhere else.")
     by_name = output is not None and output.suffix.lower() in (".json", ".jsonl", ".ndjson")
-    lines_of = json_lines if form == "jsonl" or (form is None and (as_json or by_name)) else csv_lines
-    lines = (line.encode() for line in lines_of(ledger, all_verdicts(ledger, search, after)))
+    if form == "jsonl" or (form is None and (as_json or by_name)):
+        lines = map(str.encode, json_lines(ledger, all_verdicts(ledger, search, after)))
+    else:
+        lines = map(str.encode, csv_lines(ledger, samples_of_verdicts(ledger, search, after)))
     if output:
         write_atomically(output, b"".join(lines))
     else:
@@ -266,5 +296,5 @@ def backup(
     """Copy the ledger and its models, even while the daemon runs."""
     from specwatch.ledger.backup import back_up
 
-    back_up(open_ledger(config, state), target)
+    back_up(open_ledger(config, state, only_reading=True), target)
     show(f"Copied to {target}. Check it with: specwatch verify --no-files --state {target}")

@@ -90,7 +90,8 @@ def run(
         configuration = load()
         for warning in unseen_by_services(configuration):
             show_note(f"Warning: {warning}")
-        check_configuration(configuration)
+        for note in check_configuration(configuration):
+            show(note)
         show(f"The configuration is in order{'' if configuration.folders else ', but has no [[folder]] to watch'}.")
         return
     start_logging()

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from specwatch.config.section import ConfigPath, Duration, Name, OneOrMore, OutcomeName, Section, beside_configuration
-from specwatch.judging.file_sets import SampleKey, check_pattern, sample_key
+from specwatch.judging.file_sets import MAP_PATTERN, SampleKey, check_pattern, name_by_pattern, sample_key
 from specwatch.judging.settings import JudgingSettings
 from specwatch_drivers.names import storable
 
@@ -25,18 +25,24 @@ class Replicates(Section):
 class Maps(Section):
     """Further maps of one sample, which add up."""
 
-    pattern: Pattern
+    pattern: Pattern = MAP_PATTERN
 
 
 class Control(Section):
     """A control sample, and the result that it must give."""
 
     files: Annotated[tuple[Name, ...], OneOrMore, Field(min_length=1)]
+    name: str = Field(default="", max_length=100, validate_default=True)
     outcome: OutcomeName | None = None
     label: str | None = None
     lower_limit: float | None = None
     upper_limit: float | None = None
     every_hours: Duration | None = None
+
+    @field_validator("name")
+    @classmethod
+    def _name_after_files(cls, name: str, info: ValidationInfo) -> str:
+        return name or ", ".join(info.data.get("files", ()))
 
     @model_validator(mode="after")
     def _check_expectation(self) -> Self:
@@ -65,8 +71,21 @@ class FolderConfig(JudgingSettings):
     scan_seconds: Duration = 30
     events: bool = True
     repeats: Replicates = Field(default_factory=Replicates)
-    maps: Maps | None = None
-    control: Control | None = None
+    maps: Maps = Field(default_factory=Maps)
+    controls: tuple[Control, ...] = Field(alias="control", default=())
+
+    @field_validator("controls", mode="before")
+    @classmethod
+    def _one_or_more(cls, given: Any) -> Any:
+        return [given] if isinstance(given, dict) else given
+
+    @field_validator("controls")
+    @classmethod
+    def _check_distinct(cls, controls: tuple[Control, ...]) -> tuple[Control, ...]:
+        globs = [glob.casefold() for control in controls for glob in set(control.files)]
+        if len({control.name for control in controls}) < len(controls) or len(set(globs)) < len(globs):
+            raise ValueError("give each control its own name and files")
+        return controls
 
     @model_validator(mode="before")
     @classmethod
@@ -86,4 +105,8 @@ class FolderConfig(JudgingSettings):
 
     def sample_of(self, path: str, *, is_control: bool) -> SampleKey | None:
         # Each map of a control sample is a check of its own.
-        return sample_key(path, self.repeats.pattern, self.maps.pattern if self.maps and not is_control else None)
+        return sample_key(path, self.repeats.pattern, None if is_control else self.maps.pattern)
+
+    def name_of(self, path: str, *, is_control: bool) -> str:
+        file = storable(path.rpartition("/")[2])
+        return name_by_pattern(file, self.repeats.pattern, None if is_control else self.maps.pattern)

@@ -7,8 +7,7 @@ from pathlib import Path
 from specwatch.feedback.selection import candidates_of
 from specwatch.feedback.table import make_batch
 from specwatch.judging.settings import JudgingSettings
-from specwatch.ledger.model_facts import model_facts
-from specwatch.ledger.official_results import standing_results
+from specwatch.ledger.samples import samples_with_results
 from specwatch.ledger.store import Ledger
 from specwatch.system import confine_worker
 from specwatch_drivers.errors import SpecwatchError
@@ -22,8 +21,8 @@ def main() -> None:
     order = json.load(sys.stdin)
     try:
         ledger = Ledger(Path(order["state"]))
-        officials = [one for one in standing_results(ledger, order["folder"]) if one.seq in order["findings"]]
-        candidates = candidates_of(ledger, officials, model_facts(ledger, order["model"]))
+        rows = [one for one in samples_with_results(ledger, order["folder"]) if one.official_seq in order["findings"]]
+        candidates = candidates_of(ledger, rows, order["model"])
         settings = JudgingSettings.model_validate_json(order["settings"])
         table, refused = make_batch(ledger, candidates, order["model"], settings)
     except SpecwatchError as error:

@@ -1,21 +1,25 @@
 """What a model may learn from an official result. That result is about a sample, and a model learns from spectra."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 
 from specwatch.judging.model_kinds import KIND_RULES
-from specwatch.ledger.model_facts import ModelFacts
-from specwatch.ledger.official_results import OfficialResult
-from specwatch.ledger.store import Ledger
-from specwatch.ledger.verdicts import VerdictRow, find_verdict, stored_json
+from specwatch.ledger.model_facts import ModelFacts, learned_sample_ids, model_facts
+from specwatch.ledger.official_results import OfficialResult, find_official_result
+from specwatch.ledger.samples import SampleRow, samples_judged_as
+from specwatch.ledger.store import Ledger, timestamp
+from specwatch.ledger.verdicts import stored_json
 from specwatch.verdicts.outcomes import OfficialOutcome
 from specwatch.verdicts.pages.wording import counted, number
 from specwatch.verdicts.verdict import Hit, SampleVerdict, Verdict
 
 # One large map must not outweigh the library.
 MAX_SPECTRA_A_SAMPLE = 500
+_ID_IN_BATCH = re.compile(r"'?(.*) \(([0-9a-f]{8})\)", re.DOTALL)
 
 
 class Extent(StrEnum):
@@ -85,20 +89,38 @@ def _from_hits(label: str, sample: SampleVerdict, model: ModelFacts) -> Spectrum
 @dataclass(frozen=True)
 class Candidate:
     official: OfficialResult
-    row: VerdictRow
+    row: SampleRow
     verdict: Verdict
     sample: SampleVerdict
     selection: SpectrumSelection
 
+    @property
+    def id_in_batch(self) -> str:
+        """Trays reuse names such as "1", and `update` takes equal names for one sample."""
+        return f"{self.row.name} ({self.verdict.id[:8]})"
 
-def candidates_of(ledger: Ledger, officials: Sequence[OfficialResult], model: ModelFacts) -> list[Candidate]:
+
+def candidates_of(ledger: Ledger, rows: Sequence[SampleRow], model_sha256: str) -> list[Candidate]:
+    """Of samples that have an official result, for the model that is to be updated."""
+    model, learned = model_facts(ledger, model_sha256), _learned_samples(ledger, model_sha256)
     candidates = []
     verdicts: dict[int, Verdict] = {}
-    for official in officials:
-        row = find_verdict(ledger, official.verdict_id)
-        assert row is not None
-        if row.seq not in verdicts:
-            verdicts[row.seq] = Verdict.model_validate_json(stored_json(ledger, row.seq))
-        sample = next(one for one in verdicts[row.seq].samples if one.sample_id == official.sample_id)
-        candidates.append(Candidate(official, row, verdicts[row.seq], sample, select_spectra(official, sample, model)))
+    for row in rows:
+        assert row.official_seq is not None
+        if row.verdict_seq not in verdicts:
+            verdicts[row.verdict_seq] = Verdict.model_validate_json(stored_json(ledger, row.verdict_seq))
+        official, verdict = find_official_result(ledger, row.official_seq), verdicts[row.verdict_seq]
+        sample = verdict.samples[row.entry.position]
+        selection = select_spectra(official, sample, model)
+        if row.number in learned:
+            is_corrected = official.at > timestamp(model.created_at)
+            advice = " To change what it learned, update the model before it instead." if is_corrected else ""
+            selection = SpectrumSelection(Extent.NONE, f"The model has learned this sample.{advice}")
+        candidates.append(Candidate(official, row, verdict, sample, selection))
     return candidates
+
+
+@lru_cache(maxsize=8)
+def _learned_samples(ledger: Ledger, model_sha256: str) -> set[int]:
+    ids = filter(None, map(_ID_IN_BATCH.fullmatch, learned_sample_ids(ledger, model_sha256)))
+    return {number for found in ids for number in samples_judged_as(ledger, found[1], found[2])}

@@ -2,9 +2,12 @@
 
 import csv
 import io
+import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +15,11 @@ import numpy as np
 from specwatch.feedback.selection import MAX_SPECTRA_A_SAMPLE, Candidate, Extent
 from specwatch.judging.export import Export, take_export
 from specwatch.judging.file_sets import Together
-from specwatch.judging.runs import examine_export
+from specwatch.judging.judge import samples_in
 from specwatch.judging.samples import judge_sample
 from specwatch.judging.settings import JudgingSettings
-from specwatch.judging.spectrum_groups import Sample, group_samples
-from specwatch.ledger.files import folder_paths
+from specwatch.judging.spectrum_groups import Sample
+from specwatch.ledger.folders import folder_paths
 from specwatch.ledger.models import model_copy
 from specwatch.ledger.store import Ledger
 from specwatch.verdicts.verdict import FileStamp, SampleVerdict
@@ -26,8 +29,9 @@ from specwatch_drivers.conversion import plan_conversion
 from specwatch_drivers.errors import SpecwatchError
 from specwatch_drivers.spectra import Floats, Integers
 from specwatch_models.detection.detector import FOREIGN_DISTANCE
+from specwatch_models.library.copies import copies_in
 from specwatch_models.model import Model
-from specwatch_models.store import load_model
+from specwatch_models.store import load_memory, load_model
 
 _model_at = cache(load_model)
 
@@ -45,6 +49,7 @@ def make_batch(
 ) -> tuple[str, dict[int, str]]:
     """The table on that model's grid, and why any result had to be left out, by its record number."""
     target = _model_at(model_copy(ledger, model_sha256))
+    memory = load_memory(model_copy(ledger, model_sha256))
     rows: list[_Row] = []
     refused: dict[int, str] = {}
     taken: dict[tuple[str | None, str | None], str] = {}
@@ -55,7 +60,10 @@ def make_batch(
         try:
             if later := next((taken[key] for key in keys if key in taken), None):
                 raise SpecwatchError(f"its spectra are already in the batch, with the later result on {later}")
-            rows += _rows_of(candidate, ledger, target, settings)
+            own = _rows_of(candidate, ledger, target, settings)
+            if memory is not None and (copies_in(memory.y, np.array([row.y for row in own])) >= 0).all():
+                raise SpecwatchError("the model has learned its spectra already")
+            rows += own
             taken |= dict.fromkeys(keys, verdict.file.name)
         except SpecwatchError as error:
             refused[candidate.official.seq] = str(error)
@@ -86,41 +94,41 @@ def _as_judged(candidate: Candidate, ledger: Ledger, settings: JudgingSettings) 
     verdict, row = candidate.verdict, candidate.row
     model = _model_at(model_copy(ledger, row.model_sha256))
     root = folder_paths(ledger)[row.folder]
-    stamps = verdict.judged_with
-    # A copy of another map was counted once, while equal replicates all count.
-    is_copy = any(stamp.sha256 == verdict.file.sha256 for stamp in stamps)
     subfolder = row.path[: row.path.rfind("/") + 1]
-    runs = [
-        run
-        for stamp in (verdict.file, *stamps)
-        for run in examine_export(_unchanged(root, subfolder + stamp.name, stamp), model, settings)
-    ]
-    ways = [(Together.REPLICATES, False), (Together.MAPS, is_copy)]
-    for together, without_own in ways if stamps else ways[:1]:
-        counted = [run for run in runs if not (without_own and run.file == verdict.file.name)]
-        samples = group_samples(counted, together, model, settings)
+    exports = [_unchanged(root, subfolder + stamp.name, stamp) for stamp in (verdict.file, *verdict.judged_with)]
+    ways = list(Together) if verdict.judged_with else [Together.REPLICATES]
+    if verdict.settings:
+        settings = settings.model_copy(update={"permitted": tuple(candidate.sample.exempt_spectra)})
+        ways = [Together(verdict.settings.together or Together.REPLICATES)]
+    for together in ways:
+        samples = samples_in(exports, model, settings, together)
         for sample in samples:
             named = len(samples) == 1 or sample.sample_id == candidate.sample.sample_id
-            if named and sample.examined and _agree(judge_sample(sample, model, settings, None)[0], candidate.sample):
+            if named and sample.examined and _agree(judge_sample(sample, model, settings, None)[0], candidate):
                 return sample
     raise SpecwatchError("it no longer reads as when it was judged: the folder's settings, dark or reference differ")
 
 
 def _unchanged(root: Path, path: str, stamp: FileStamp) -> Export:
-    try:
-        if (root / path).is_symlink() or not is_inside(root, path):
-            raise FileNotFoundError
-        export = take_export(root / path)
-    except OSError:
-        raise SpecwatchError(f"{stamp.name} is no longer in the folder, or cannot be opened") from None
-    if export.sha256 != stamp.sha256:
+    """From its place, or from any subfolder that it has been put away in, watched or not."""
+    elsewhere = (Path(directory, stamp.name) for directory, _, names in os.walk(root) if stamp.name in names)
+    for place in chain([root / path], elsewhere):
+        if not place.is_symlink() and is_inside(root, place.relative_to(root).as_posix()):
+            with suppress(OSError):
+                if (export := take_export(place)).sha256 == stamp.sha256:
+                    return export
+    if os.access(root / path, os.R_OK) and not (root / path).is_symlink():
         raise SpecwatchError(f"{stamp.name} has changed since it was judged")
-    return export
+    raise SpecwatchError(f"{stamp.name} is no longer in the folder, or cannot be opened")
 
 
-def _agree(again: SampleVerdict, recorded: SampleVerdict) -> bool:
-    figures = [(again.distance or 0, recorded.distance or 0), (again.value or 0, recorded.value or 0)]
-    counts = ("spectra", "valid_spectra", "banned_spectra", "composition")
+def _agree(again: SampleVerdict, candidate: Candidate) -> bool:
+    recorded = candidate.sample
+    figures, counts = [(again.value or 0, recorded.value or 0)], ["spectra", "label"]
+    # Release 0.1.0, whose verdicts hold no settings, measured distances and hits otherwise.
+    if candidate.verdict.settings:
+        figures.append((again.distance or 0, recorded.distance or 0))
+        counts += ["valid_spectra", "banned_spectra", "composition"]
     return all(getattr(again, key) == getattr(recorded, key) for key in counts) and all(
         abs(one - other) <= 0.005 * abs(other) for one, other in figures
     )
@@ -151,8 +159,7 @@ def _as_csv(rows: Sequence[_Row], model: Model) -> str:
     table.writerow(["sample_id", as_text(answer), "source", "simulated", *place, "x_unit", "y_unit", *model.x.tolist()])
     for row in rows:
         official, verdict = row.candidate.official, row.candidate.verdict
-        # Trays reuse names such as "1", and `update` takes equal names for one sample.
-        about = [f"{official.sample_id} ({verdict.id[:8]})", official.label or official.value, row.source]
+        about = [row.candidate.id_in_batch, official.label or official.value, row.source]
         about += ["yes" if verdict.simulated else "no", *(row.position if place else []), model.x_unit, model.y_unit]
         table.writerow([*map(as_text, about), *(f"{value:.7g}" for value in row.y.tolist())])
     return text.getvalue()

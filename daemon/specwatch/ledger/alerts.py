@@ -13,8 +13,10 @@ LONGEST_NAME, LONGEST_COMMENT = 200, 4000
 
 
 class Topic(StrEnum):
-    """Of the daemon's reports on itself. The topic of an alert on a verdict is its outcome."""
+    """The topic of an alert on a verdict is its outcome, and these are the others."""
 
+    CONTRADICTION = "contradiction"  # of a sample's outcome, by a later verdict or by the official method
+    CHANGE = "change"  # of settings or a model
     TROUBLE = "trouble"
     RECOVERY = "recovery"
     SUMMARY = "summary"
@@ -34,6 +36,7 @@ class Alert:
     text: str
     verdict_id: str | None = None
     needs_ack: bool = False
+    samples: tuple[int, ...] = ()  # of a contradiction; a verdict names each sample's alert itself
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,13 @@ class AlertRow:
     acknowledged_at: str | None
     acknowledged_by: str | None
     comment: str | None
+
+
+@dataclass(frozen=True)
+class Comment:
+    at: str
+    who: str
+    comment: str
 
 
 @dataclass(frozen=True)
@@ -80,9 +90,28 @@ def find_alert(ledger: Ledger, alert_id: str) -> AlertRow | None:
 
 
 def alert_of_verdict(ledger: Ledger, verdict_id: str) -> AlertRow | None:
-    """The alert that covers a verdict: its own, or the one that was raised for another file of its sample."""
+    """The alert on its gravest sample."""
     body = "SELECT body FROM records JOIN verdicts USING (seq) WHERE verdicts.id = ?"
     return next(iter(_alerts(ledger, f"id = json_extract(({body}), '$.alert_id')", (verdict_id,), 1)), None)
+
+
+def alerts_of_sample(ledger: Ledger, number: int) -> list[AlertRow]:
+    """Newest first."""
+    own = "SELECT alerts.seq FROM sample_verdicts JOIN alerts ON id = alert_id WHERE sample = ?"
+    return _alerts(
+        ledger, f"alerts.seq IN ({own} UNION SELECT seq FROM sample_alerts WHERE sample = ?)", (number,) * 2, -1
+    )
+
+
+def samples_of_alert(ledger: Ledger, alert: AlertRow) -> list[int]:
+    query = "SELECT sample FROM sample_verdicts WHERE alert_id = ? UNION SELECT sample FROM sample_alerts WHERE seq = ?"
+    return [number for (number,) in ledger.rows(query, (alert.id, alert.seq))]
+
+
+def comments_on(ledger: Ledger, alert_id: str) -> list[Comment]:
+    """Those that came after its acknowledgement."""
+    query = "SELECT at, who, comment FROM comments WHERE alert_id = ? ORDER BY seq"
+    return [Comment(*row) for row in ledger.rows(query, (alert_id,))]
 
 
 def deliveries_of(ledger: Ledger, alert_id: str) -> list[Delivery]:
@@ -96,12 +125,15 @@ def undelivered(ledger: Ledger) -> dict[str, int]:
 
 
 def acknowledge(ledger: Ledger, alert_id: str, who: str, comment: str = "") -> AlertRow:
-    """Record who has taken an alert in hand, which ends its reminders."""
+    """Record who has taken an alert in hand, which ends its reminders. Whoever comes later adds a comment."""
     who, comment = signed(who, comment)
     with ledger.writing():
         alert = find_alert(ledger, alert_id)
         if alert is None:
             raise SpecwatchError(f"There is no alert {alert_id}. `specwatch status` lists the open ones.")
+        if alert.acknowledged_at and comment:
+            ledger.append("comment", {"alert_id": alert.id, "who": who, "comment": comment})
+            return alert
         if alert.acknowledged_at:
             raise SpecwatchError(
                 f"Alert {alert.id} was acknowledged by {alert.acknowledged_by} at {local_time(alert.acknowledged_at)}."
@@ -111,6 +143,11 @@ def acknowledge(ledger: Ledger, alert_id: str, who: str, comment: str = "") -> A
         # The alert itself still goes to everyone who has not had it.
         ledger.change("DELETE FROM outbox WHERE alert_id = ? AND reason != 'alert'", (alert.id,))
         return _alerts(ledger, "id = ?", (alert.id,), 1)[0]
+
+
+def one_line(text: str) -> str:
+    """Users' text must not start a new mail header, or a line that looks like ours."""
+    return "".join(letter if letter.isprintable() else " " for letter in storable(text))
 
 
 def signed(who: str, comment: str) -> tuple[str, str]:

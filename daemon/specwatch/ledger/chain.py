@@ -21,22 +21,38 @@ _INDEXED: dict[str, tuple[str, list[str]]] = {
         ("acknowledgement", "acknowledgements", "alert_id who comment"),
         ("finding", "findings", "verdict_id sample_id who result label value comment"),
         ("model", "models", "folder name sha256 source"),
+        ("comment", "comments", "alert_id who comment"),
+        ("renaming", "renamings", "old new"),
+        ("restoration", "restorations", "after_seq after_at"),
+        ("settings", "settings", "settings who"),
+        ("candidate model", "candidates", "folder name sha256 who origin"),
+        ("model approval", "approvals", "folder name sha256 who comment"),
+        ("account", "accounts", "name change role who"),
+        ("action", "actions", "who action detail"),
         ("restored page", "restored_pages", "verdict_id sha256"),
     )
 }
-INDEX_TABLES = ("names", *(table for table, _ in _INDEXED.values()))
+INDEX_TABLES = ("names", "sample_verdicts", "sample_alerts", "signatures", *(table for table, _ in _INDEXED.values()))
 
 
 def record_hash(previous: str, seq: int, at: str, kind: str, body: str) -> str:
     return hashlib.sha256(f"{previous}\n{seq}\n{at}\n{kind}\n{body}".encode()).hexdigest()
 
 
-def index_rows(seq: int, at: str, kind: str, body: Mapping[str, Any]) -> dict[str, tuple[Any, ...]]:
-    rows: dict[str, tuple[Any, ...]] = {}
+def index_rows(seq: int, at: str, kind: str, body: Mapping[str, Any]) -> dict[str, list[tuple[Any, ...]]]:
+    rows: dict[str, list[tuple[Any, ...]]] = {}
     if kind in _INDEXED:
         table, keys = _INDEXED[kind]
-        rows[table] = (seq, at, *(body[key] for key in keys))
+        rows[table] = [(seq, at, *(body[key] for key in keys))]
     if kind == "verdict":
         # A narrow table, so that a search for part of a name reads little.
-        rows["names"] = (seq, "\n".join((body["path"], *body["sample_ids"])).casefold())
-    return rows
+        rows["names"] = [(seq, "\n".join((body["path"], *body["sample_ids"])).casefold())]
+        # The verdicts of format 1 lack these, and the migration states them in records of its own.
+        rows["sample_verdicts"] = [(seq, seq, body["folder_id"], *row) for row in body.get("sample_rows", ())]
+    elif kind == "samples of earlier verdicts":
+        rows["sample_verdicts"] = [(seq, *row) for row in body["rows"]]
+    elif kind == "alert":
+        rows["sample_alerts"] = [(seq, sample) for sample in body.get("samples", ())]
+    if account := body.get("account"):
+        rows["signatures"] = [(seq, account)]
+    return {table: found for table, found in rows.items() if found}

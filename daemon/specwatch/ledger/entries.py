@@ -2,12 +2,14 @@
 
 import hashlib
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from specwatch.ledger.continuity import sample_entries
+from specwatch.ledger.samples import SampleEntry
 from specwatch.verdicts.evidence import Evidence
 from specwatch.verdicts.files import verdict_json
-from specwatch.verdicts.outcomes import ControlResult
 from specwatch.verdicts.pages.verdict_page import render_verdict
 from specwatch.verdicts.verdict import Verdict
 
@@ -18,10 +20,11 @@ class Entry:
     documents: dict[str, bytes]  # compressed, by the hash of the original
     json: bytes
     page: bytes
+    samples: list[SampleEntry]
 
 
 def make_entry(
-    verdict: Verdict, evidence: Evidence, folder: str, path: str, control: ControlResult | None = None
+    verdict: Verdict, evidence: Evidence, folder: str, path: str, fingerprints: Sequence[str | None] = ()
 ) -> Entry:
     contents = {
         "json": verdict_json(verdict),
@@ -45,10 +48,9 @@ def make_entry(
         **{key: getattr(gravest, key, None) for key in ("sample_id", "label", "value", "distance")},
         "spectra": sum(sample.spectra for sample in verdict.samples),
         "banned_spectra": sum(sample.banned_spectra for sample in verdict.samples),
-        "control": control,
-        "caution": verdict.caution,
+        "control": verdict.control,
         "replaces": verdict.replaces,
         **{f"{name}_sha256": digest for name, digest in hashes.items()},
     }
     documents = {hashes[name]: zlib.compress(contents[name], 1) for name in ("json", "evidence")}
-    return Entry(body, documents, contents["json"], contents["page"])
+    return Entry(body, documents, contents["json"], contents["page"], sample_entries(verdict, fingerprints))

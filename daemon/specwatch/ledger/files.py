@@ -1,9 +1,9 @@
 """What the daemon knows of each folder and each file in it. Paths are kept as bytes, as the system has them."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from datetime import UTC, datetime
 from typing import Any
 
 from specwatch.ledger.store import Ledger
@@ -45,36 +45,6 @@ _KNOWN = (
 )
 
 
-def register_folders(ledger: Ledger, folders: Mapping[str, Path]) -> None:
-    """A folder keeps its files when either its name or its path changes."""
-    with ledger.writing():
-        ledger.change("UPDATE folders SET watched = 0")
-        for name, path in folders.items():
-            place = os.fsencode(path)
-            earlier = ledger.value("SELECT name FROM folders WHERE path = ?", (place,))
-            taken = ledger.value("SELECT 1 FROM folders WHERE name = ?", (name,))
-            if earlier is not None and earlier not in folders and not taken:
-                ledger.change("UPDATE folders SET name = ? WHERE name = ?", (name, earlier))
-                ledger.change("UPDATE files SET folder = ? WHERE folder = ?", (name, earlier))
-            ledger.change(
-                "INSERT INTO folders (name, path) VALUES (?, ?) ON CONFLICT (name) DO UPDATE "
-                "SET watched = 1, marked = marked AND path = excluded.path, path = excluded.path",
-                (name, place),
-            )
-
-
-def recorded_name(ledger: Ledger, name: str, path: Path) -> str:
-    """The name that the ledger has for a folder until `register_folders` renames it."""
-    query = "SELECT name FROM folders WHERE name = ?1 OR path = ?2 ORDER BY name = ?1 DESC, watched DESC"
-    return str(ledger.value(query, (name, os.fsencode(path))) or name)
-
-
-def folder_paths(ledger: Ledger, *, watched_only: bool = False) -> dict[str, Path]:
-    """Where each folder lies, by its name."""
-    rows = ledger.rows("SELECT name, path FROM folders WHERE watched >= ? ORDER BY name", (watched_only,))
-    return {name: Path(os.fsdecode(path)) for name, path in rows}
-
-
 def is_marked(ledger: Ledger, folder: str) -> bool:
     return bool(ledger.value("SELECT marked FROM folders WHERE name = ?", (folder,)))
 
@@ -105,6 +75,11 @@ def move_file(ledger: Ledger, folder: str, old: str, new: str) -> None:
     query = "UPDATE OR IGNORE files SET path = ?, written = 0 WHERE folder = ? AND path = ?"
     if ledger.change(query, (os.fsencode(new), folder, os.fsencode(old))):
         ledger.append("move", {"folder": folder, "from": storable(old), "to": storable(new)})
+        ledger.change(
+            "UPDATE samples SET words = words || char(10) || ? WHERE number IN (SELECT sample FROM sample_verdicts "
+            "WHERE verdict_seq = (SELECT verdict_seq FROM files WHERE folder = ? AND path = ?))",
+            (storable(new).casefold(), folder, os.fsencode(new)),
+        )
 
 
 def signatures(ledger: Ledger, folder: str, paths: Sequence[str]) -> dict[str, tuple[str, int]]:
@@ -115,6 +90,13 @@ def signatures(ledger: Ledger, folder: str, paths: Sequence[str]) -> dict[str, t
     )
     rows = ledger.rows(query, (folder, *map(os.fsencode, paths)))
     return {os.fsdecode(path): (signature, written) for path, signature, written in rows}
+
+
+def modified_at(signature: str) -> datetime | None:
+    try:
+        return datetime.fromtimestamp(int(signature.split(":")[1]) / 1e9, UTC)
+    except (IndexError, ValueError, OverflowError, OSError):
+        return None
 
 
 def as_provisional(signature: str) -> str:

@@ -1,5 +1,7 @@
 """What the page says of a model. It reads the file's JSON alone, which keeps NumPy out of the page's memory."""
 
+import json
+import re
 import zipfile
 from functools import lru_cache
 from pathlib import Path
@@ -44,6 +46,19 @@ def model_facts(ledger: Ledger, sha256: str) -> ModelFacts:
 
 def model_report(ledger: Ledger, sha256: str) -> bytes | None:
     return _member(model_copy(ledger, sha256), "report.html")
+
+
+def learned_sample_ids(ledger: Ledger, sha256: str) -> set[str]:
+    """Those of the spectra that a model retains."""
+    path = model_copy(ledger, sha256)
+    member = json.loads(_member(path, "memory.json") or "{}").get("sample_ids")
+    array = (_member(path, member) or b"") if member else b""
+    # In NumPy's format, texts are UTF-32 of one width, after a line of header.
+    header = re.search(rb"'<U([1-9]\d*)'.*\n", array[:1000])
+    if header is None:
+        return set()
+    text, width = array[header.end() :].decode("utf-32-le", "replace"), int(header[1])
+    return {text[start : start + width].rstrip("\0") for start in range(0, len(text), width)}
 
 
 @lru_cache(maxsize=64)

@@ -1,10 +1,10 @@
 """A copy of every model that has judged, so that each verdict can be repeated."""
 
 import hashlib
-import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from specwatch.ledger.folders import present_names
 from specwatch.ledger.store import Ledger
 from specwatch_drivers.atomic import write_atomically
 from specwatch_drivers.names import storable
@@ -14,7 +14,7 @@ from specwatch_drivers.names import storable
 class ModelRow:
     seq: int
     at: str  # when the folder began to use it
-    folder: str
+    folder: str  # today's name
     name: str
     sha256: str
     source: str  # the path in the configuration
@@ -32,35 +32,47 @@ def model_copy(ledger: Ledger, sha256: str) -> Path:
 
 
 def keep_model(ledger: Ledger, folder: str, name: str, source: Path, data: bytes) -> None:
+    body = {
+        "folder": folder,
+        "name": storable(name),
+        "sha256": store_model(ledger, data),
+        "source": storable(str(source)),
+    }
+    last = current_models(ledger).get(folder)
+    if last is None or (last.sha256, last.source) != (body["sha256"], body["source"]):
+        ledger.append("model", body)
+
+
+def store_model(ledger: Ledger, data: bytes) -> str:
+    """Keep a copy, and give its hash."""
     sha256 = hashlib.sha256(data).hexdigest()
     copy = model_copy(ledger, sha256)
     if not copy.is_file() or copy.read_bytes() != data:
         copy.parent.mkdir(exist_ok=True)
         write_atomically(copy, data)
-    body = {"folder": folder, "name": storable(name), "sha256": sha256, "source": storable(str(source))}
-    last = current_models(ledger).get(folder)
-    if last is None or (last.sha256, last.source) != (sha256, body["source"]):
-        with ledger.writing():
-            ledger.append("model", body)
-            if (approval := approval_for(ledger, folder)) and approval.sha256 == sha256:
-                ledger.set_note(f"approval for {folder}", "")
+    return sha256
 
 
 def approve_model(ledger: Ledger, folder: str, name: str, approval: Approval) -> None:
     """It holds until the folder takes that model into use, so going back to it later needs another."""
-    with ledger.writing():
-        ledger.append("model approval", {"folder": folder, "name": storable(name), **asdict(approval)})
-        ledger.set_note(f"approval for {folder}", json.dumps(asdict(approval)))
+    ledger.append("model approval", {"folder": folder, "name": storable(name), **asdict(approval)})
 
 
 def approval_for(ledger: Ledger, folder: str) -> Approval | None:
-    note = ledger.note(f"approval for {folder}")
-    return Approval(**json.loads(note)) if note else None
+    """The latest, unless it has been used."""
+    present = present_names(ledger)
+    for seq, name, *given in ledger.rows("SELECT seq, folder, sha256, who, comment FROM approvals ORDER BY seq DESC"):
+        if present(name, seq) == folder:
+            approval = Approval(*given)
+            uses = (use for use in model_history(ledger) if use.seq > seq and use.folder == folder)
+            return None if any(use.sha256 == approval.sha256 for use in uses) else approval
+    return None
 
 
 def model_history(ledger: Ledger) -> list[ModelRow]:
     """Each time that a folder took a model into use, oldest first."""
-    return [ModelRow(*row) for row in ledger.rows("SELECT * FROM models ORDER BY seq")]
+    present, rows = present_names(ledger), ledger.rows("SELECT * FROM models ORDER BY seq")
+    return [ModelRow(seq, at, present(folder, seq), *rest) for seq, at, folder, *rest in rows]
 
 
 def current_models(ledger: Ledger) -> dict[str, ModelRow]:

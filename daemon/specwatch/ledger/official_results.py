@@ -1,22 +1,18 @@
 """What the official method found in a sample. A later result corrects an earlier one; both stay on record."""
 
+import json
 import math
 from dataclasses import dataclass
 
+from specwatch.ledger.agreement import contradiction_by_result
 from specwatch.ledger.alerts import LONGEST_NAME, signed
+from specwatch.ledger.outbox import UNADDRESSED, add_alert
+from specwatch.ledger.samples import find_sample, samples_of_verdict, take_official_results
 from specwatch.ledger.store import Ledger
 from specwatch.ledger.verdicts import find_verdict
 from specwatch.verdicts.outcomes import OfficialOutcome
 from specwatch_drivers.errors import SpecwatchError
 from specwatch_drivers.names import storable
-
-# A later result corrects an earlier one: on the same verdict, or on another verdict about the same bytes.
-_STANDING = """
-    SELECT * FROM findings WHERE seq IN (
-        SELECT max(findings.seq) FROM findings CROSS JOIN verdicts ON verdicts.id = verdict_id WHERE folder = ?
-        GROUP BY coalesce(sha256, id), CASE WHEN samples > 1 THEN findings.sample_id END
-    ) ORDER BY seq DESC
-"""
 
 
 @dataclass(frozen=True)
@@ -48,18 +44,28 @@ def add_official_result(
         raise SpecwatchError(f"The result must be one of {', '.join(OfficialOutcome)}.")
     if value is not None and not math.isfinite(value):
         raise SpecwatchError("The value must be a number.")
-    if find_verdict(ledger, verdict_id) is None:
-        raise SpecwatchError(f"There is no verdict {verdict_id}.")
-    found = {"result": result, "label": label, "value": value, "comment": comment}
-    ledger.append("finding", {"verdict_id": verdict_id, "sample_id": sample_id, "who": who, **found})
+    with ledger.writing():
+        verdict = find_verdict(ledger, verdict_id)
+        named = [one for one in samples_of_verdict(ledger, verdict.seq) if one.name == sample_id] if verdict else []
+        if not named:
+            raise SpecwatchError(f"There is no verdict {verdict_id} on the sample {sample_id}.")
+        found = {"result": result, "label": label, "value": value, "comment": comment}
+        seq = ledger.append("finding", {"verdict_id": verdict_id, "sample_id": sample_id, "who": who, **found})
+        take_official_results(ledger, seq)
+        sample = find_sample(ledger, named[0].number)
+        is_news = (named[0].result, named[0].label, named[0].value) != (result, label, value)
+        if sample and is_news and (alert := contradiction_by_result(ledger, sample, who)):
+            add_alert(ledger, alert, [UNADDRESSED])
 
 
-def official_results_of(ledger: Ledger, verdict_id: str) -> list[OfficialResult]:
-    """Oldest first."""
-    query = "SELECT * FROM findings WHERE verdict_id = ? ORDER BY seq"
-    return [OfficialResult(*row) for row in ledger.rows(query, (verdict_id,))]
+def official_results_of(ledger: Ledger, *numbers: int) -> list[OfficialResult]:
+    """Those of these samples, oldest first. Each sample's last one stands."""
+    query = (
+        "SELECT DISTINCT findings.* FROM sample_verdicts CROSS JOIN verdicts ON verdicts.seq = verdict_seq CROSS JOIN "
+        "findings ON verdict_id = id AND findings.sample_id = name WHERE sample IN (SELECT value FROM json_each(?))"
+    )
+    return [OfficialResult(*row) for row in ledger.rows(f"{query} ORDER BY findings.seq", (json.dumps(numbers),))]
 
 
-def standing_results(ledger: Ledger, folder: str) -> list[OfficialResult]:
-    """Newest first."""
-    return [OfficialResult(*row) for row in ledger.rows(_STANDING, (folder,))]
+def find_official_result(ledger: Ledger, seq: int) -> OfficialResult:
+    return OfficialResult(*ledger.rows("SELECT * FROM findings WHERE seq = ?", (seq,))[0])

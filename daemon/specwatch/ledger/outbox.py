@@ -4,8 +4,11 @@ import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-from specwatch.ledger.alerts import Alert, Reason
+from specwatch.ledger.alerts import Alert, Reason, Topic
 from specwatch.ledger.store import Ledger
+
+# An alarm that no recipient has been found for waits under this name.
+UNADDRESSED = ""
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ def add_alert(ledger: Ledger, alert: Alert, recipients: Sequence[str]) -> None:
         ledger.append("alert", asdict(alert))
         for name in recipients:
             enqueue(ledger, name, alert.id, Reason.ALERT, urgent=alert.needs_ack)
-        if alert.topic == "detected":
+        if alert.needs_ack and alert.topic in ("detected", Topic.CONTRADICTION):
             ledger.change("INSERT INTO reminders VALUES (?, ?, ?, 0)", (alert.id, time.time(), time.time()))
 
 

@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from specwatch.ledger.files import folder_paths, judged_files, update_file
+from specwatch.ledger.export import samples_of_verdicts
+from specwatch.ledger.files import judged_files, update_file
+from specwatch.ledger.folders import folder_paths
+from specwatch.ledger.search import Search
 from specwatch.ledger.store import Ledger
-from specwatch.ledger.verdicts import Search, all_verdicts
 from specwatch_drivers.errors import SpecwatchError
 
 
 def ask_to_judge_again(ledger: Ledger, places: Sequence[Path], search: Search) -> int:
-    """Mark the files that lie in one of the places, if any are given, and whose verdict fits the search."""
-    fitting = {row.seq for row in all_verdicts(ledger, search)}
+    """Mark the files that lie in one of the places, if any are given, and of which a sample fits the search."""
+    fitting = {sample.verdict_seq for sample in samples_of_verdicts(ledger, search)}
     resolved = {place.resolve() for place in places}
     unused, chosen = set(resolved), []
     for folder, root in folder_paths(ledger, watched_only=True).items():

@@ -25,6 +25,7 @@ class PartKind(StrEnum):
     MODEL = "model"
     VERDICT_FILES = "verdict files"
     CONTROL = "control"
+    WORKLIST = "worklist"
     DISK = "disk"
     RECIPIENT = "recipient"
     ALERT = "alert"
@@ -71,7 +72,8 @@ def is_in_trouble(ledger: Ledger, kind: PartKind, name: str) -> bool:
 
 
 def count_outcomes_after(ledger: Ledger, record: int) -> dict[str, int]:
-    return dict(ledger.rows("SELECT outcome, count(*) FROM verdicts WHERE seq > ? GROUP BY +outcome", (record,)))
+    """Of the samples that have been judged since."""
+    return dict(ledger.rows("SELECT outcome, count(*) FROM samples WHERE verdict_seq > ? GROUP BY +outcome", (record,)))
 
 
 def last_record_before(ledger: Ledger, at: str) -> int:

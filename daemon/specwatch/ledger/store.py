@@ -2,21 +2,26 @@
 
 import hashlib
 import json
+import re
 import sqlite3
+import tempfile
 import threading
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from importlib.resources import files
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from specwatch.ledger.chain import FIRST_HASH, INDEX_TABLES, index_rows, record_hash
 from specwatch_drivers.errors import SpecwatchError
 
-FORMAT = 1
+FORMAT = 2
 FILE_NAME = "ledger.sqlite3"
+LOCK_NAME = "daemon.lock"
+HOME_NOTE = "file"
 _RESTORE = "Stop the daemon, move the ledger's folder aside, and put the latest backup in its place."
 
 
@@ -36,7 +41,8 @@ def local_time(at: str) -> str:
 class Ledger:
     """One object serves all threads: each gets a connection of its own, and readers never hold up the writer."""
 
-    def __init__(self, state: Path, *, create: bool = False) -> None:
+    def __init__(self, state: Path, *, create: bool = False, only_reading: bool = False) -> None:
+        """`create` is for the daemon. With `only_reading`, an older format is migrated in a passing copy."""
         self.state = state
         self.path = state / FILE_NAME
         # Set for good by the first query that meets a damaged page, whatever its caller makes of the error.
@@ -56,7 +62,20 @@ class Ledger:
             # An empty one is left by a crash at the first start, but that comes before any model is kept.
             if existed and any(state.glob("models/*")):
                 raise LedgerError(f"The ledger {self.path} has been emptied. {_RESTORE}")
-            self._create()
+            with self.writing():
+                self.create_missing_tables()
+                self.set_note(HOME_NOTE, self.home)
+        elif version < FORMAT:
+            from specwatch.ledger.migration import migrate
+
+            if only_reading:
+                self._move_to_passing_copy()
+            migrate(self, is_alone=create or only_reading)
+
+    @property
+    def home(self) -> str:
+        """What a copy of the file does not share with it."""
+        return str(self.path.stat().st_ino)
 
     def rows(self, query: str, values: Sequence[Any] = ()) -> list[Any]:
         with self._explained():
@@ -99,13 +118,24 @@ class Ledger:
         with self.writing():
             return self._connection().execute(statement, values).rowcount
 
-    def append(self, kind: str, body: Mapping[str, Any]) -> int:
+    @contextmanager
+    def signed_by(self, account: str) -> Iterator[None]:
+        """The records that this thread appends inside carry the account of someone who is signed in."""
+        self._local.signature = {"account": account}
+        try:
+            yield
+        finally:
+            del self._local.signature
+
+    def append(self, kind: str, body: Mapping[str, Any], *, skipping: int = 0) -> int:
+        body = {**body, **getattr(self._local, "signature", {})}
         with self.writing():
             last, previous = self.head()
-            seq, at, text = last + 1, timestamp(), json.dumps(body, separators=(",", ":"), allow_nan=False)
+            seq, at = last + 1 + skipping, timestamp()
+            text = json.dumps(body, separators=(",", ":"), allow_nan=False)
             record = (seq, at, kind, text, record_hash(previous, seq, at, kind, text))
-            for table, row in {"records": record, **index_rows(seq, at, kind, body)}.items():
-                self.rows(f"INSERT INTO {table} VALUES ({','.join('?' * len(row))})", row)
+            for table, rows in {"records": [record], **index_rows(seq, at, kind, body)}.items():
+                self._connection().executemany(f"INSERT INTO {table} VALUES ({','.join('?' * len(rows[0]))})", rows)
             return seq
 
     def head(self) -> tuple[int, str]:
@@ -147,6 +177,25 @@ class Ledger:
         if connection := self._local.__dict__.pop("connection", None):
             connection.close()
 
+    def create_missing_tables(self) -> None:
+        """Within a transaction. The ledger is then of the present format."""
+        schema = files("specwatch.ledger").joinpath("schema.sql").read_text(encoding="utf-8")
+        for statement in re.sub(r"CREATE (TABLE|INDEX)", r"\g<0> IF NOT EXISTS", schema).split(";\n"):
+            self.rows(statement)
+        for table, action in product(("records", "documents", *INDEX_TABLES), ("update", "delete")):
+            self.rows(
+                f"CREATE TRIGGER IF NOT EXISTS {table}_no_{action} BEFORE {action} ON {table} "
+                "BEGIN SELECT RAISE(ABORT, 'the ledger only appends'); END"
+            )
+        self.rows(f"PRAGMA user_version = {FORMAT}")
+
+    def _move_to_passing_copy(self) -> None:
+        """So a backup still serves the release that made it, and that release's daemon can go on."""
+        self._passing = tempfile.TemporaryDirectory(prefix="specwatch-", ignore_cleanup_errors=True)
+        self.copy_to(copy := Path(self._passing.name, FILE_NAME))
+        self.close()
+        self.path = copy
+
     def _connection(self) -> sqlite3.Connection:
         if not hasattr(self._local, "connection"):
             connection = sqlite3.connect(self.path, timeout=10, isolation_level=None)
@@ -154,6 +203,7 @@ class Ledger:
             connection.execute("PRAGMA journal_size_limit = 16000000")
             # In kB, for each thread. The system's own cache does the rest.
             connection.execute("PRAGMA cache_size = -500")
+            connection.create_function("casefold", 1, str.casefold, deterministic=True)
             self._local.connection = connection
         opened: sqlite3.Connection = self._local.connection
         return opened
@@ -167,14 +217,3 @@ class Ledger:
                 self.damage = f"The ledger {self.path} is damaged: {error}. {_RESTORE}"
                 raise LedgerError(self.damage) from error
             raise LedgerError(f"The ledger {self.path} cannot be used: {error}.") from error
-
-    def _create(self) -> None:
-        guards = "".join(
-            f"CREATE TRIGGER {table}_no_{action} BEFORE {action} ON {table} "
-            "BEGIN SELECT RAISE(ABORT, 'the ledger only appends'); END;"
-            for table in ("records", "documents", *INDEX_TABLES)
-            for action in ("update", "delete")
-        )
-        schema = files("specwatch.ledger").joinpath("schema.sql").read_text(encoding="utf-8")
-        with self._explained():
-            self._connection().executescript(f"BEGIN;{schema}{guards}PRAGMA user_version = {FORMAT};COMMIT;")

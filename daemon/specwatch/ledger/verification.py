@@ -4,21 +4,27 @@ import json
 import os
 from collections import Counter
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 from specwatch.judging.export import hash_of
+from specwatch.ledger.backup import lost_times
 from specwatch.ledger.chain import FIRST_HASH, INDEX_TABLES, index_rows, record_hash
-from specwatch.ledger.files import folder_paths, judged_files, known_file
+from specwatch.ledger.files import judged_files, known_file
+from specwatch.ledger.folders import folder_paths
 from specwatch.ledger.models import model_copy, model_history
-from specwatch.ledger.store import Ledger, LedgerError
-from specwatch.ledger.verdicts import record_body, verdict_file_hashes
+from specwatch.ledger.samples import samples_unlike_their_records
+from specwatch.ledger.store import Ledger, LedgerError, timestamp
+from specwatch.ledger.verdicts import find_verdict, record_body, verdict_file_hashes
 from specwatch.verdicts.files import verdict_paths
 from specwatch_drivers.filesystem import true_spelling
+from specwatch_drivers.mapping import file_bytes
 from specwatch_drivers.names import storable
 from specwatch_models.progress import Progress
 
 _JSON_SUFFIX = ".verdict.json"
+_RECORDING_DELAY = timedelta(minutes=1)
 
 
 @dataclass
@@ -29,6 +35,7 @@ class Verification:
     exports: int = 0
     exports_gone: int = 0  # labs archive exports, so that is no fault
     unwritten: int = 0
+    after_backup: list[str] = field(default_factory=list)  # verdict files of a time that a restored ledger lacks
     foreign_verdict_files: int = 0  # that the daemon found and replaced
 
 
@@ -39,6 +46,8 @@ def verify(ledger: Ledger, progress: Progress, *, files: bool = True, head: str 
         if (damage := ledger.value("PRAGMA integrity_check(1)")) != "ok":
             found.faults.append(f"The database is damaged: {damage}")
         _check_records(ledger, found, progress)
+        for number in samples_unlike_their_records(ledger):
+            found.faults.append(f"Sample {number} is altered in the table samples.")
         if head and not ledger.value("SELECT 1 FROM records WHERE hash = ?", (head.strip().lower(),)):
             found.faults.append(f"No record has the hash {head}: the ledger was cut or written anew.")
     for model in {row.sha256: row for row in model_history(ledger)}.values():
@@ -52,11 +61,13 @@ def verify(ledger: Ledger, progress: Progress, *, files: bool = True, head: str 
 
 
 def _check_records(ledger: Ledger, found: Verification, progress: Progress) -> None:
-    last, total = 0, ledger.head()[0]
+    last, total = 0, ledger.value("SELECT count(*) FROM records")
     altered: set[int] = set()
     expected: Counter[str] = Counter()
     for seq, at, kind, text, stored_hash in ledger.stream("SELECT * FROM records ORDER BY seq"):
-        if seq != last + 1:
+        if seq != last + 1 and not (
+            kind == "restoration" and record_hash(found.head, seq, at, kind, text) == stored_hash
+        ):
             found.faults.append(f"Record {last + 1}{f' to {seq - 1}' if seq > last + 2 else ''} has been removed.")
         elif record_hash(found.head, seq, at, kind, text) != stored_hash:
             found.faults.append(f"Record {seq} ({_described(ledger, seq, kind)}) has been altered.")
@@ -70,14 +81,17 @@ def _check_records(ledger: Ledger, found: Verification, progress: Progress) -> N
         last, found.head = seq, stored_hash
         found.records += 1
         found.foreign_verdict_files += kind == "foreign verdict file"
-        if seq % 1000 == 0 or seq == total:
-            progress("Checking records", seq, total)
+        if found.records % 1000 == 0 or found.records == total:
+            progress("Checking records", found.records, total)
     for table in INDEX_TABLES:
         if ledger.value(f"SELECT count(*) FROM {table}") > expected[table]:
-            for seq, kind, at, text in ledger.stream(
-                f"SELECT seq, kind, records.at, body FROM {table} LEFT JOIN records USING (seq)"
+            for seq, kind, at, text, count in ledger.stream(
+                f"SELECT seq, kind, at, body, count FROM (SELECT seq, count(*) count FROM {table} GROUP BY seq) "
+                "LEFT JOIN records USING (seq)"
             ):
-                if seq not in altered and (kind is None or table not in index_rows(seq, at, kind, json.loads(text))):
+                if seq not in altered and (
+                    kind is None or len(index_rows(seq, at, kind, json.loads(text)).get(table, ())) < count
+                ):
                     found.faults.append(
                         f"Row {seq} of the table {table} has no record: one was removed, or it was added."
                     )
@@ -86,10 +100,10 @@ def _check_records(ledger: Ledger, found: Verification, progress: Progress) -> N
 def _check_record(ledger: Ledger, seq: int, at: str, kind: str, body: Any, found: Verification) -> list[str]:
     """Gives the tables in which the record has a row."""
     tables = []
-    for table, row in index_rows(seq, at, kind, body).items():
+    for table, rows in index_rows(seq, at, kind, body).items():
         stored = ledger.rows(f"SELECT * FROM {table} WHERE seq = ?", (seq,))
         tables += [table] * len(stored)
-        if stored != [row]:
+        if Counter(stored) != Counter(rows):
             found.faults.append(f"Record {seq} ({_described(ledger, seq, kind)}) is altered in the table {table}.")
     if kind == "verdict":
         for part, name in (("json", "verdict"), ("evidence", "evidence")):
@@ -118,7 +132,9 @@ def _check_folder(ledger: Ledger, folder: str, root: Path, found: Verification, 
         faults = _check_file(ledger, root / path, seq, written, found)
         # A running daemon may have given it a new verdict meanwhile.
         known = known_file(ledger, folder, path)
-        if faults and known and known.verdict_seq == seq:
+        if faults and _is_of_lost_time(ledger, verdict_paths(root / path)[0], seq):
+            found.after_backup.append(_shown(verdict_paths(root / path)[0]))
+        elif faults and known and known.verdict_seq == seq:
             found.faults += faults
         if number % 200 == 0 or number == len(judged):
             progress(f"Checking {folder}", number, len(judged))
@@ -127,7 +143,11 @@ def _check_folder(ledger: Ledger, folder: str, root: Path, found: Verification, 
             beside = Path(directory, name)
             if name.endswith(_JSON_SUFFIX):
                 known = known_file(ledger, folder, beside.relative_to(root).as_posix().removesuffix(_JSON_SUFFIX))
-                if not (known and known.verdict_seq) and not _is_on_record(ledger, beside):
+                if (known and known.verdict_seq) or _is_on_record(ledger, beside):
+                    continue
+                if _is_of_lost_time(ledger, beside):
+                    found.after_backup.append(_shown(beside))
+                else:
                     found.faults.append(f"The verdict file {_shown(beside)} is not in the ledger.")
 
 
@@ -155,6 +175,19 @@ def _check_file(ledger: Ledger, export: Path, seq: int, written: bool, found: Ve
         except OSError as error:
             faults.append(f"The {what} {_shown(path)} cannot be read: {error.strerror}.")
     return faults
+
+
+def _is_of_lost_time(ledger: Ledger, verdict_file: Path, after_seq: int = 0) -> bool:
+    """Whether it is a verdict that a restored ledger cannot know. One that it knows, and that differs, is altered."""
+    try:
+        verdict = json.loads(bytes(file_bytes(verdict_file)))
+        judged_at = timestamp(datetime.fromisoformat(verdict["judged_at"]))
+        latest = timestamp(datetime.fromisoformat(judged_at) + _RECORDING_DELAY)
+        is_known = find_verdict(ledger, str(verdict["id"])) is not None
+    except (OSError, ValueError, LookupError, TypeError, OverflowError, RecursionError):
+        return False
+    # A verdict is recorded a moment after it is made, so the first lost ones can be older than the last on record.
+    return not is_known and any(start <= latest and judged_at <= end for start, end in lost_times(ledger, after_seq))
 
 
 def _is_on_record(ledger: Ledger, verdict_file: Path) -> bool:

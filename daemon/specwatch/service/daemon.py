@@ -14,10 +14,11 @@ from specwatch.alerts.health import Health
 from specwatch.alerts.heartbeat import Heartbeat
 from specwatch.alerts.router import AlertRouter, takes
 from specwatch.config.configuration import Configuration
-from specwatch.ledger.files import register_folders
+from specwatch.ledger.backup import resume_from_copy
+from specwatch.ledger.folders import register_folders
 from specwatch.ledger.models import current_models, model_copy
 from specwatch.ledger.status import LIVENESS_SECONDS, OF_A_FOLDER, PartKind, clear_liveness, write_liveness
-from specwatch.ledger.store import FILE_NAME, Ledger, LedgerError
+from specwatch.ledger.store import FILE_NAME, LOCK_NAME, Ledger, LedgerError
 from specwatch.loops import Loop
 from specwatch.service.components import Components
 from specwatch.service.dispatcher import Dispatcher
@@ -25,6 +26,7 @@ from specwatch.service.folder_service import FolderService
 from specwatch.service.maintenance import Maintenance
 from specwatch.service.notices import Notices
 from specwatch.service.plan import Plan, check_configuration, make_plan
+from specwatch.service.settings_changes import record_settings
 from specwatch.system import notify_manager, notify_reloading, watchdog_seconds
 from specwatch.workers.jobs import StoredModel
 from specwatch_drivers.errors import SpecwatchError
@@ -48,7 +50,7 @@ def open_daemon(load: Callable[[], Configuration], source: Path | None = None) -
     with announcing_downtime(config):
         config.state.mkdir(mode=0o750, parents=True, exist_ok=True)
         try:
-            lock = FileLock(config.state / "daemon.lock").acquire(timeout=0.5)
+            lock = FileLock(config.state / LOCK_NAME).acquire(timeout=0.5)
         except Timeout:
             raise AlreadyRunning(f"Another specwatch daemon is using {config.state}. Stop it first.") from None
         with lock:
@@ -59,6 +61,7 @@ class Daemon:
     def __init__(self, config: Configuration, load: Callable[[], Configuration], source: Path | None) -> None:
         self._config, self._load, self._source = config, load, source
         self._ledger = Ledger(config.state, create=True)
+        resume_from_copy(self._ledger)
         self._router = AlertRouter(self._ledger)
         self._health = Health(self._ledger, self._router)
         self._dispatcher = Dispatcher(self._ledger, self._router, self._health, config.limits)
@@ -108,9 +111,11 @@ class Daemon:
         self._router.configure(
             plan.channels, config.alerts, lambda name, why: health.report(PartKind.RECIPIENT, name, why)
         )
-        for reloader in plan.reloaders.values():
-            reloader.take_into_use(self._notices)
-        register_folders(self._ledger, {folder.name: folder.path for folder in config.folders})
+        with self._ledger.writing():
+            register_folders(self._ledger, {folder.name: folder.path for folder in config.folders}, plan.former_names)
+            record_settings(self._ledger, self._notices, config, plan.former_names)
+            for reloader in plan.reloaders.values():
+                reloader.take_into_use(self._notices)
         self._dispatcher.pool.models = [reloader.current for reloader in plan.reloaders.values()]
         self._dispatcher.pool.set_limits(config.limits)
         self._dispatcher.pool.resize(files_wait=False)
@@ -134,10 +139,12 @@ class Daemon:
         subfolders = [name for name in subfolders if name.startswith(within)]
         for kind in OF_A_FOLDER:
             self._health.keep_only(kind, subfolders if kind == PartKind.SUBFOLDERS else names)
-        self._health.keep_only(PartKind.CONTROL, [folder.name for folder in config.folders if folder.control])
+        self._health.keep_only(PartKind.CONTROL, [folder.name for folder in config.folders if folder.controls])
+        self._health.keep_only(PartKind.WORKLIST, [folder.name for folder in config.folders if folder.worklist])
         self._health.keep_only(PartKind.DISK, [f"of {name}" for name in ("the ledger", *names)])
         self._health.keep_only(PartKind.RECIPIENT, self._router.names())
-        self._health.report(PartKind.CONFIGURATION, "file", None)
+        idle = None if config.folders else "No folder is watched yet, so nothing is judged."
+        self._health.report(PartKind.CONFIGURATION, "file", idle, alert=bool(config.folders or config.recipients))
         told = all(
             any(takes(one, reloader.gravest_outcome) for one in config.recipients)
             for reloader in plan.reloaders.values()

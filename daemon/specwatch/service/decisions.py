@@ -1,17 +1,17 @@
-"""A result that stands, and how it goes into the ledger: verdicts, alert and outboxes in one transaction."""
+"""A result that stands, and how it goes into the ledger: verdicts, alerts and outboxes in one transaction."""
 
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from specwatch.alerts.router import AlertRouter
-from specwatch.judging.file_sets import SampleKey, Together
+from specwatch.judging.file_sets import SampleKey
 from specwatch.ledger import files
-from specwatch.ledger.alerts import alert_of_verdict
-from specwatch.ledger.store import Ledger
-from specwatch.ledger.verdicts import add_verdict, stored_verdict
+from specwatch.ledger.alerts import Alert
+from specwatch.ledger.store import Ledger, LedgerError
+from specwatch.ledger.verdicts import add_verdicts
 from specwatch.service.controls import Controls
-from specwatch.verdicts.outcomes import ControlResult
+from specwatch.service.sample_history import alerts_without_ledger, news_in
 from specwatch.workers.jobs import Result
 
 
@@ -26,7 +26,8 @@ class Decision:
     anew: bool = False  # the sample's other files are of an earlier measurement
 
 
-def record_decision(ledger: Ledger, router: AlertRouter, decision: Decision) -> None:
+def record_decision(ledger: Ledger, router: AlertRouter, decision: Decision) -> bool:
+    """True if it raised an alert."""
     folder, result = decision.folder, decision.result
     if result.moved_from:
         files.move_file(ledger, folder, result.moved_from, next(iter(result.seen)))
@@ -44,47 +45,38 @@ def record_decision(ledger: Ledger, router: AlertRouter, decision: Decision) -> 
                 sample = known.sample if known.is_superseded else sample
                 signature = files.as_provisional(seen.signature) if known.is_provisional else seen.signature
                 files.update_file(ledger, folder, path, signature=signature, again=False, sample=sample)
-        return
+        return False
 
-    assert result.alert is not None
-    judged = {path: known for path in result.entries if (known := earlier[path]) and known.verdict_id}
-    changed = any(known.sha256 != result.seen[path].sha256 for path, known in judged.items())
-    grown = len(judged) < len(result.entries)
-    if changed and len(judged) == 1:
-        changed = not is_detection_known(ledger, result, *judged.values())
-    alert_id = None if changed else _covering_alert(ledger, decision, list(judged.values()), grown=grown)
-    alerting = alert_id is None and result.control != ControlResult.PASSED and router.is_wanted(result.alert)
-    for path, entry in result.entries.items():
-        entry.body["alert_id"] = result.alert.id if alerting else alert_id
-        seen, sample_name = result.seen[path], decision.sample and str(decision.sample)
+    news = news_in(ledger, folder, result)
+    alerts = [(alert, positions) for alert, positions in news.alerts if router.is_wanted(alert)]
+    own = {position: alert.id for alert, positions in alerts for position in positions}
+    samples = [sample._replace(alert_id=own.get(sample.position, sample.alert_id)) for sample in news.samples]
+    is_measured = False
+    for path, seq in zip(result.entries, add_verdicts(ledger, list(result.entries.values()), samples), strict=True):
+        seen, known = result.seen[path], earlier[path]
         # Without a signature, each scan tries again to read the file.
         signature = seen.signature if seen.sha256 else ""
         signature = files.as_provisional(signature) if result.provisional else signature
-        files.remember_file(ledger, folder, path, signature, seen.sha256, add_verdict(ledger, entry), sample_name)
-        if (known := judged.get(path)) and known.is_superseded and known.sha256 == seen.sha256:
-            files.update_file(ledger, folder, path, sample=known.sample)
-    if alerting:
-        router.record(result.alert)
+        files.remember_file(ledger, folder, path, signature, seen.sha256, seq, decision.sample and str(decision.sample))
+        if known and known.verdict_id and known.sha256 == seen.sha256:
+            is_measured |= known.is_provisional
+            if known.is_superseded:
+                files.update_file(ledger, folder, path, sample=known.sample)
+        else:
+            is_measured = True
+    for alert, _ in alerts:
+        router.record(alert)
     # Judging an old control again says nothing of the instrument today.
-    if result.control and (changed or grown or any(known.is_provisional for known in judged.values())):
+    if result.control and is_measured:
         decision.controls.record(next(iter(result.entries)), result.control)
+    return bool(alerts)
 
 
-def is_detection_known(ledger: Ledger, result: Result, known: files.KnownFile | None) -> bool:
-    """Whether a detected file has only grown since its last verdict, and by no further detected sample."""
-    if not (result.appended and known and known.verdict_seq and known.outcome == result.outcome == "detected"):
-        return False
-    samples = stored_verdict(ledger, known.verdict_seq)[0].samples
-    return result.detections <= {sample.sample_id for sample in samples if sample.outcome == "detected"}
-
-
-def _covering_alert(ledger: Ledger, decision: Decision, judged: list[files.KnownFile], *, grown: bool) -> str | None:
-    """The earlier alert that already says what this verdict says, on content that has not changed since."""
-    outcome = decision.result.outcome
-    same = next((known.verdict_id for known in judged if known.outcome == outcome), None)
-    alert = alert_of_verdict(ledger, same) if same else None
-    if alert is None:
-        return None
-    # Whoever measures a further map waits to hear whether it has settled the matter.
-    awaited = decision.sample is not None and decision.sample.together == Together.MAPS and outcome != "detected"
-    return None if grown and (alert.acknowledged_at or awaited) else alert.id
+def unrecorded_alerts(ledger: Ledger, decision: Decision) -> list[Alert]:
+    """What must be told though the ledger cannot be written."""
+    if not decision.result.entries:
+        return []
+    try:
+        return [alert for alert, _ in news_in(ledger, decision.folder, decision.result).alerts]
+    except LedgerError:
+        return alerts_without_ledger(decision.folder, decision.result)

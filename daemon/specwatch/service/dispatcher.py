@@ -11,9 +11,8 @@ from specwatch.alerts.router import AlertRouter
 from specwatch.config.configuration import Limits
 from specwatch.ledger.status import PartKind
 from specwatch.ledger.store import Ledger, LedgerError
-from specwatch.service.decisions import Decision, record_decision
+from specwatch.service.decisions import Decision, record_decision, unrecorded_alerts
 from specwatch.service.folder_service import FolderService
-from specwatch.verdicts.outcomes import ControlResult
 from specwatch.workers.pool import Pool
 
 # While files are queuing, results share one flush to the disk for up to this long.
@@ -65,12 +64,11 @@ class Dispatcher:
         news = any(decision.result.entries for decision in batch)
         try:
             with self._ledger.writing(durable=news):
-                for decision in batch:
-                    record_decision(self._ledger, self._router, decision)
+                alerted = [record_decision(self._ledger, self._router, decision) for decision in batch]
         except LedgerError as error:
             for decision in batch:
-                if decision.result.alert and decision.result.control != ControlResult.PASSED:
-                    self._router.send_unrecorded(decision.result.alert)
+                for alert in unrecorded_alerts(self._ledger, decision):
+                    self._router.send_unrecorded(alert)
                 decision.done(False)
             if news:
                 self._health.report(
@@ -79,7 +77,7 @@ class Dispatcher:
             return
         for decision in batch:
             decision.done(True)
-        if any(entry.body["alert_id"] for decision in batch for entry in decision.result.entries.values()):
+        if any(alerted):
             self._router.wake()
         if news:
             self._health.report(PartKind.LEDGER, "file", None)

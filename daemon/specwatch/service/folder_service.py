@@ -9,6 +9,7 @@ from pathlib import Path
 from specwatch.alerts.health import Health
 from specwatch.config.alerting import AlertSettings
 from specwatch.config.folder import FolderConfig
+from specwatch.judging.worklist import read_worklist
 from specwatch.ledger.status import PartKind
 from specwatch.ledger.store import Ledger
 from specwatch.loops import Loop
@@ -52,7 +53,8 @@ class FolderService(Loop):
             changed=lambda changes: later(lambda: self.intake.notice(changes)),
             verdict_files=self.writer,
         )
-        self._disk_due = 0.0
+        self._disk_due = self._worklist_due = 0.0
+        self._worklist_problem: str | None = None
 
     def loops(self) -> list[Loop]:
         return [self.watcher, self.writer, self]
@@ -64,12 +66,14 @@ class FolderService(Loop):
 
     def turn(self) -> float:
         name = self.folder.name
-        if self.folder.control:
+        if self.folder.controls:
             controls = self.intake.controls
             caution = controls.caution()
             problem = caution and f"{caution[0].upper()}{caution[1:]}. Verdicts say so until a control passes."
             # A failed control has raised an alert of its own.
-            self._health.report(PartKind.CONTROL, name, problem, alert=not controls.has_failed)
+            self._health.report(PartKind.CONTROL, name, problem, alert=controls.is_overdue)
+        if self.folder.worklist and time.monotonic() >= self._worklist_due:
+            self._check_worklist(self.folder.worklist)
         refusal = self.reloader.check(self._notices)
         if not self.reloader.is_changing:
             self._health.report(PartKind.MODEL, name, refusal)
@@ -77,6 +81,14 @@ class FolderService(Loop):
             self._disk_due = time.monotonic() + _DISK_SECONDS
             report_disk(self._health, f"of {name}", self.folder.path, self.alerts.low_disk_mb)
         return 0.5
+
+    def _check_worklist(self, path: Path) -> None:
+        self._worklist_due = time.monotonic() + self.alerts.grace_seconds
+        before, self._worklist_problem = self._worklist_problem, read_worklist(path).problem
+        # It may have been caught while it was saved.
+        if self._worklist_problem in (before, None):
+            problem = self._worklist_problem and f"Every sample gets the strictest rule, as {self._worklist_problem}."
+            self._health.report(PartKind.WORKLIST, self.folder.name, problem)
 
 
 def report_disk(health: Health, name: str, path: Path, low_mb: int) -> None:

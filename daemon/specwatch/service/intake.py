@@ -2,19 +2,21 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
 from specwatch.config.folder import MAX_FILES_OF_A_SAMPLE, FolderConfig
 from specwatch.judging.file_sets import Together
 from specwatch.ledger.files import KnownFile, files_asked_for, known_file, namesakes
+from specwatch.ledger.samples import samples_of_verdict
 from specwatch.ledger.store import Ledger
 from specwatch.service.controls import Controls
-from specwatch.service.decisions import Decision, is_detection_known
+from specwatch.service.decisions import Decision
 from specwatch.service.pending_files import PendingFile
 from specwatch.service.pending_samples import PendingSample, PendingSamples
 from specwatch.service.precedence import Precedence
+from specwatch.service.sample_history import is_detection_known
 from specwatch.service.work_queue import LARGE_BYTES, WorkQueue
 from specwatch.service.writer import Writer
 from specwatch.system import REPORTS_CLOSING
@@ -44,7 +46,13 @@ class Intake:
         self._settings = folder.judging()
         # The folder's limits are for its samples, and a control has its own.
         self._control_settings = self._settings.model_copy(
-            update={"permitted": (), "expected_identity": None, "lower_limit": None, "upper_limit": None}
+            update={
+                "permitted": (),
+                "worklist": None,
+                "expected_identity": None,
+                "lower_limit": None,
+                "upper_limit": None,
+            }
         )
         self._samples = PendingSamples(folder, ledger, self.queue)
         self._files: dict[str, PendingFile] = {}
@@ -125,20 +133,22 @@ class Intake:
         if work is None:
             return None
         assert isinstance(work, PendingFile | PendingSample)
+        path = work.path if isinstance(work, PendingFile) else next(reversed(work.arrived))
         job = Job(
             self.folder.name,
             self.folder.path,
             (),
             model,
             self._control_settings if work.is_control else self._settings,
-            control=self.folder.control if work.is_control else None,
+            name=self.folder.name_of(path, is_control=work.is_control),
+            control=self.controls.control_of(path),
             caution=self.controls.caution() or self._precedence.caution(work),
         )
         large = work.size >= LARGE_BYTES
         if isinstance(work, PendingSample):
             count = self.folder.repeats.count if work.sample.together == Together.REPLICATES else None
             job = replace(job, members=self._samples.members(work), together=work.sample.together, count=count)
-            job = replace(job, doubt=self._samples.doubt(work))
+            job = replace(job, doubt=self._samples.doubt(work), detected_before=self._detected_in(job.members))
             if older := ", ".join(storable(path.rpartition("/")[2]) for path in self._samples.left_out(work)):
                 job = replace(job, warnings=(f"Not counted, as they are left from an earlier measurement: {older}.",))
             return Task(job, large, partial(self._set_judged, work, job, work.anew), partial(self._set_crashed, work))
@@ -146,22 +156,29 @@ class Intake:
         if known:
             judged = None if known.again or known.is_provisional else known.sha256
             member = Member(work.path, judged, known.verdict_id, Seen(known.signature, known.sha256))
-            job = replace(job, members=(member,))
+            job = replace(job, members=(member,), detected_before=self._detected_in([member]))
         else:
             job = replace(job, members=(Member(work.path),), namesakes=self._namesakes(work))
         job = replace(job, doubt=work.doubt, crash=work.crash, held_open=work.held_open and work.path in self._open)
         return Task(job, large, partial(self._judged, work, known), partial(self._crashed, work))
+
+    def _detected_in(self, members: Sequence[Member]) -> tuple[str, ...]:
+        known = (known_file(self._ledger, self.folder.name, member.path) for member in members)
+        verdicts = (one.verdict_seq for one in known if one and one.verdict_seq and one.outcome == "detected")
+        samples = (sample for seq in verdicts for sample in samples_of_verdict(self._ledger, seq))
+        return tuple(sample.name for sample in samples if sample.outcome == "detected" and not sample.control)
 
     def _namesakes(self, file: PendingFile) -> tuple[Member, ...]:
         """A file that a move has made a control, or a sample, does not keep its verdict."""
         return tuple(
             Member(other.path, other.sha256)
             for other in namesakes(self._ledger, self.folder.name, file.path, file.reported)
-            if self.controls.is_control(other.path) == file.is_control and not (other.is_provisional or other.again)
+            if self.controls.control_of(other.path) == self.controls.control_of(file.path)
+            and not (other.is_provisional or other.again)
         )
 
     def _admit(self, change: FileChange, arriving: int) -> PendingFile | None:
-        is_control = self.controls.is_control(change.path)
+        is_control = self.controls.control_of(change.path) is not None
         sample = self.folder.sample_of(change.path, is_control=is_control)
         if sample:
             waiting = self._samples.waiting(sample, change.path)
@@ -195,7 +212,9 @@ class Intake:
         file.observe(seen, now - seconds)
         if result.is_open is not None:
             (self._open.add if result.is_open else self._open.discard)(file.path)
-        is_new_detection = result.outcome == "detected" and not is_detection_known(self._ledger, result, known)
+        is_new_detection = result.outcome == "detected" and not is_detection_known(
+            self._ledger, self.folder.name, result
+        )
         if is_new_detection and not file.is_control:
             self._unrecorded[file.path] = result
         elif (again_at := self._next_look(file, known, result, now - seconds)) is not None:

@@ -3,7 +3,7 @@
 import logging
 import os
 
-from specwatch.alerts.messages import one_line
+from specwatch.ledger.alerts import one_line
 
 _JOURNAL_PRIORITIES = {logging.INFO: 6, logging.WARNING: 4}
 

@@ -27,6 +27,7 @@ class Maintenance(Loop):
         report_disk(self._health, "of the ledger", self._ledger.state, self.settings.low_disk_mb)
         release_memory()
         self._health.record()
+        self._router.address_alarms()
         self._router.remind()
         send_summary_if_due(self._ledger, self._router, self._health, self.settings, datetime.now().astimezone())
         return min(2, self.settings.remind_minutes * 30, self.settings.escalate_minutes * 30)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from specwatch.config.folder import FolderConfig
+from specwatch.config.folder import Control, FolderConfig
 from specwatch.judging.model_kinds import KIND_RULES
 from specwatch.judging.settings_check import check_settings
-from specwatch.ledger.files import recorded_name
+from specwatch.ledger.alerts import Topic
 from specwatch.ledger.model_facts import model_facts
 from specwatch.ledger.models import Approval, ModelRow, approval_for, current_models, keep_model, model_copy
 from specwatch.ledger.store import Ledger, LedgerError
@@ -38,14 +38,12 @@ def read_model(folder: FolderConfig) -> tuple[Model, bytes]:
         raise SpecwatchError(f"the model {folder.model} cannot be opened: {error.strerror}") from error
     model = parse_model(data, storable(folder.model.name))
     check_settings(model, folder.judging(), read_files=False)
-    _check_control(model, folder)
+    for control in folder.controls:
+        _check_control(model, control)
     return model, data
 
 
-def _check_control(model: Model, folder: FolderConfig) -> None:
-    control = folder.control
-    if control is None:
-        return
+def _check_control(model: Model, control: Control) -> None:
     rules = KIND_RULES[model.kind]
     if control.outcome not in (None, *rules.outcomes):
         raise SpecwatchError(f"control.outcome: the {model.kind} model {model.name} never gives {control.outcome}")
@@ -84,8 +82,9 @@ class _Candidate:
 
 
 class ModelReloader:
-    def __init__(self, folder: FolderConfig, ledger: Ledger, *, starting: bool) -> None:
+    def __init__(self, folder: FolderConfig, ledger: Ledger, *, starting: bool, former_name: str | None = None) -> None:
         self._folder, self._ledger = folder, ledger
+        self._recorded_name = former_name or folder.name
         self._signature = self._look()
         self._tried = self._changed = time.monotonic()
         self._refusal: str | None = None
@@ -97,6 +96,8 @@ class ModelReloader:
         self._use(self._first)
 
     def take_into_use(self, notices: Notices) -> None:
+        """After the folders have been registered."""
+        self._recorded_name = self._folder.name
         if self._first:
             self._keep(self._first, notices)
             self._first = None
@@ -118,7 +119,7 @@ class ModelReloader:
         return self._refusal is not None and time.monotonic() - self._changed < self._folder.settle_seconds
 
     def _last_and_approval(self) -> tuple[ModelRow | None, Approval | None]:
-        name = recorded_name(self._ledger, self._folder.name, self._folder.path)
+        name = self._recorded_name
         models, source = current_models(self._ledger), storable(str(self._folder.model))
         # A folder whose name and path have both changed is still known by its model's file.
         sharing = (row for row in models.values() if row.source == source)
@@ -168,8 +169,14 @@ class ModelReloader:
     def _keep(self, candidate: _Candidate, notices: Notices) -> None:
         name = self._folder.name
         keep = partial(keep_model, self._ledger, name, candidate.name, candidate.source, candidate.data)
+        last = current_models(self._ledger).get(name)
         if candidate.notice:
             notices.send(f"The folder {name} now screens for less", candidate.notice.strip(), record_with=keep)
+        elif last and last.sha256 != candidate.model.sha256:
+            text = (
+                f"It was {last.name} ({last.sha256[:12]}), and is now {candidate.name} ({candidate.model.sha256[:12]})."
+            )
+            notices.send(f"The folder {name} has a new model", text, record_with=keep, topic=Topic.CHANGE)
         else:
             keep()
 

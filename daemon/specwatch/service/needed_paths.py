@@ -7,7 +7,7 @@ from specwatch.system import why_no_service_sees
 
 
 def files_read(config: Configuration) -> list[Path]:
-    of_folders = (path for one in config.folders for path in (one.model, one.dark, one.reference))
+    of_folders = (path for one in config.folders for path in (one.model, one.dark, one.reference, one.worklist))
     return [path for path in (*of_folders, *(one.blank_file for one in config.instruments)) if path]
 
 

@@ -12,9 +12,11 @@ class Notices:
     def __init__(self, ledger: Ledger, router: AlertRouter) -> None:
         self._ledger, self._router = ledger, router
 
-    def send(self, title: str, text: str, record_with: Callable[[], None] | None = None) -> None:
+    def send(
+        self, title: str, text: str, record_with: Callable[[], None] | None = None, topic: Topic = Topic.TROUBLE
+    ) -> None:
         """`record_with` runs in the same transaction; if that fails, so does this, and nobody is told."""
-        notice = own_alert(Topic.TROUBLE, title, text)
+        notice = own_alert(topic, title, text)
         try:
             with self._ledger.writing():
                 if record_with:

@@ -2,18 +2,16 @@
 
 from contextlib import suppress
 from datetime import datetime
-from functools import partial
 
 from flask import Flask, Response, jsonify, render_template
 from jinja2 import ChoiceLoader, PackageLoader
 from werkzeug.exceptions import BadRequest, HTTPException, ServiceUnavailable
 
 from specwatch.ledger.store import Ledger, LedgerError
-from specwatch.ledger.verdicts import caution_of
 from specwatch.verdicts.pages.templating import prepared, style_sheet
 from specwatch.web.guard import Guard, add_safety_headers, is_for_programs
 from specwatch.web.site import Site
-from specwatch.web.views import api, front, history, models, monitoring, results, trends, verdict
+from specwatch.web.views import api, front, history, models, monitoring, results, sample, trends, verdict
 from specwatch_drivers.errors import SpecwatchError
 
 MAX_REQUEST_BYTES = 64 * 1024
@@ -24,7 +22,6 @@ def create_app(site: Site) -> Flask:
     app.extensions["specwatch"] = site
     app.jinja_loader = ChoiceLoader([PackageLoader(__package__), PackageLoader("specwatch.verdicts.pages")])
     prepared(app.jinja_env).filters["clock"] = _clock
-    app.jinja_env.globals["caution_of"] = partial(caution_of, site.ledger)
     app.before_request(Guard(site.access).check)
     app.after_request(add_safety_headers)
     # Each thread's connection would otherwise keep megabytes that the system caches anyway.
@@ -33,7 +30,7 @@ def create_app(site: Site) -> Flask:
     app.register_error_handler(SpecwatchError, lambda error: _explain(BadRequest(str(error))))
     app.register_error_handler(LedgerError, lambda error: _explain(ServiceUnavailable(str(error))))
     app.add_url_rule("/verdict.css", "verdict_css", lambda: Response(style_sheet(), mimetype="text/css"))
-    for view in (front, history, verdict, results, models, trends, api, monitoring):
+    for view in (front, history, verdict, sample, results, models, trends, api, monitoring):
         app.register_blueprint(view.routes)
     # Compiled now, so that the first visitor does not wait for it.
     for name in app.jinja_env.list_templates():

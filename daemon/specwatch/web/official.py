@@ -6,7 +6,8 @@ from collections.abc import Mapping
 
 from specwatch.judging.model_kinds import KIND_RULES
 from specwatch.ledger.model_facts import model_facts
-from specwatch.ledger.verdicts import VerdictRow, record_body
+from specwatch.ledger.samples import samples_of_verdict
+from specwatch.ledger.verdicts import VerdictRow
 from specwatch.verdicts.outcomes import OfficialOutcome
 from specwatch.web.site import Site
 from specwatch_drivers.errors import SpecwatchError
@@ -28,7 +29,7 @@ _THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 def record_official_result(site: Site, row: VerdictRow, given: Mapping[str, str]) -> None:
     facts = model_facts(site.ledger, row.model_sha256)
-    names = record_body(site.ledger, row.seq)["sample_ids"]
+    names = [sample.name for sample in samples_of_verdict(site.ledger, row.seq)]
     sample_id = given.get("sample_id") or (names[0] if len(names) == 1 else None)
     if sample_id not in names:
         raise SpecwatchError("Name one of this verdict’s samples.")

@@ -1,17 +1,14 @@
 """A search of the ledger, as the history's form and the API both ask for it."""
 
-from collections.abc import Iterator
 from datetime import date
-from itertools import islice
 
 from flask import abort, request
 
-from specwatch.ledger.store import Ledger
-from specwatch.ledger.verdicts import Search, VerdictRow, all_verdicts
+from specwatch.ledger.search import OFFICIAL_CHOICES, Search
 from specwatch.verdicts.outcomes import OUTCOMES
 
 SEARCH_KEYS = ("sample", "from", "to", "folder", "outcome", "current")
-_ROWS_AT_ONCE = 2000
+SAMPLE_KEYS = (*SEARCH_KEYS, "official")
 
 
 def asked_search() -> Search:
@@ -22,7 +19,10 @@ def asked_search() -> Search:
     first, last = _day("from"), _day("to")
     if first and last and first > last:
         abort(400, "The first day lies after the last.")
+    if (official := asked.get("official") or None) not in (None, *OFFICIAL_CHOICES):
+        abort(400, f"`official` is one of {', '.join(OFFICIAL_CHOICES)}.")
     return Search(
+        official=official,
         text=asked.get("sample", ""),
         first_day=first,
         last_day=last,
@@ -37,13 +37,6 @@ def asked_number(key: str, default: int, maximum: int = 10**18) -> int:
     if not (given.isdecimal() and len(given) < 20 and int(given) <= maximum):
         abort(400, f"`{key}` must be a whole number from 0 to {maximum:,}.")
     return int(given)
-
-
-def oldest_first(ledger: Ledger, search: Search, after_seq: int = 0) -> Iterator[VerdictRow]:
-    """In short reads, since a long one, held open by a slow download, would make the ledger's log grow."""
-    while rows := list(islice(all_verdicts(ledger, search, after_seq), _ROWS_AT_ONCE)):
-        yield from rows
-        after_seq = rows[-1].seq
 
 
 def _day(key: str) -> date | None:

@@ -3,24 +3,28 @@
 import errno
 import hashlib
 import os
-import secrets
 import stat
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from specwatch.alerts.messages import verdict_alert
 from specwatch.judging.export import Export, take_export
 from specwatch.judging.file_sets import Together
 from specwatch.judging.judge import Judgement, judge, unreadable
 from specwatch.judging.units import read_dark_and_reference
 from specwatch.ledger.entries import make_entry
-from specwatch.verdicts.evidence import Evidence
 from specwatch.verdicts.summary import Doubt
-from specwatch.verdicts.verdict import FileStamp, Verdict
+from specwatch.verdicts.verdict import Verdict
 from specwatch.watching.changes import is_inside, signature_of, size_of
 from specwatch.workers.jobs import Job, Member, Result, Seen, SettlePolicy, Taken
-from specwatch.workers.remarks import as_control, as_postponed, with_caution, with_doubt, with_warning
+from specwatch.workers.remarks import (
+    as_control,
+    as_postponed,
+    with_caution,
+    with_doubt,
+    with_earlier_detections,
+    with_warning,
+)
 from specwatch_drivers.errors import ConversionError, NotASampleError, ReadError, SpecwatchError
 from specwatch_drivers.filesystem import lstat, true_spelling
 from specwatch_drivers.names import storable, why_no_sample
@@ -41,7 +45,7 @@ def _examine_file(job: Job, model: Model, spool: Path, send: Callable[[Taken], N
 
     def refusal(seen: Seen, cause: str, settle_policy: SettlePolicy) -> Result:
         judgement = unreadable(_name(member), seen.sha256, model, cause, job.settings)
-        return _result(job, [member], judgement.verdicts, judgement.evidence, {member.path: seen}, settle_policy)
+        return _result(job, [member], judgement, {member.path: seen}, settle_policy)
 
     if job.crash and job.crash.sha256 is None:
         return refusal(Seen("", None), job.crash.cause, SettlePolicy.STALL)
@@ -72,7 +76,7 @@ def _examine_file(job: Job, model: Model, spool: Path, send: Callable[[Taken], N
         return Result({member.path: seen}, no_sample=likely)
     provisional = job.held_open and export.is_open is not False
     try:
-        judgement = judge([export], model, job.settings)
+        judgement = judge([export], model, job.settings, name=job.name)
     except NotASampleError as error:
         # Whoever relied on the earlier verdict must hear that its file is gone.
         if member.replaces:
@@ -82,12 +86,14 @@ def _examine_file(job: Job, model: Model, spool: Path, send: Callable[[Taken], N
         # Not this file's fault. Without a hash it is tried again.
         return refusal(Seen(seen.signature, None), str(error), SettlePolicy.STALL)
     if postponed := _postponed(job, judgement.verdicts):
-        result = _result(job, [member], postponed, judgement.evidence, {member.path: seen}, SettlePolicy.STALL)
+        result = _result(
+            job, [member], replace(judgement, verdicts=tuple(postponed)), {member.path: seen}, SettlePolicy.STALL
+        )
         return replace(result, provisional=True)
     settle_policy = _settle_policy(judgement, export)
     provisional &= settle_policy != SettlePolicy.NONE and judgement.verdicts[0].outcome != "detected"
     job = replace(job, doubt=_STILL_OPEN) if provisional else job
-    result = _result(job, [member], judgement.verdicts, judgement.evidence, {member.path: seen}, settle_policy)
+    result = _result(job, [member], judgement, {member.path: seen}, settle_policy)
     return replace(result, is_open=export.is_open, appended=_is_appended(export, member), provisional=provisional)
 
 
@@ -124,7 +130,6 @@ def _examine_set(job: Job, model: Model, spool: Path, send: Callable[[Taken], No
     assert job.together is not None
     seen: dict[str, Seen] = {}
     exports: dict[Member, Export] = {}
-    copies: dict[Member, Export] = {}
     warnings, doubt = list(job.warnings), job.doubt
     for member in job.members:
         found, export = _take(job.root, member, spool)
@@ -134,31 +139,26 @@ def _examine_set(job: Job, model: Model, spool: Path, send: Callable[[Taken], No
         seen[member.path] = found
         if not isinstance(export, Export) or export.sha256 != member.sha256:
             doubt = Doubt(f"{_name(member)} belongs to it and cannot be read", "export that again")
-        elif job.together == Together.MAPS and any(export.sha256 == other.sha256 for other in exports.values()):
-            # Counted twice, a copy's hits would confirm themselves.
-            copies[member] = export
-            warnings.append(f"{export.name} is a copy of another map, and is counted once.")
         else:
             exports[member] = export
     if not exports:
         return Result(seen)
     send(Taken(None))
+    # A lone file is judged as it is on its own, with any replicates in it averaged.
+    together = job.together if len(exports) > 1 else Together.REPLICATES
     missing = max((job.count or 0) - len(exports), 0)
     try:
-        judgement = judge(list(exports.values()), model, job.settings, job.together, missing)
+        judgement = judge(list(exports.values()), model, job.settings, together, missing, job.name)
     except NotASampleError as error:
         [export] = exports.values()
         judgement = unreadable(export.name, export.sha256, model, str(error), job.settings)
     verdicts = list(judgement.verdicts)
-    for export in copies.values():
-        own = {"id": secrets.token_hex(8), "file": FileStamp(name=export.name, sha256=export.sha256)}
-        verdicts.append(verdicts[0].model_copy(update={**own, "judged_with": [v.file for v in judgement.verdicts]}))
     for warning in warnings:
         verdicts = [with_warning(verdict, warning) for verdict in verdicts]
     postponed = _postponed(job, verdicts)
     settle_policy = SettlePolicy.STALL if doubt or postponed else SettlePolicy.NONE
-    members, job = [*exports, *copies], replace(job, doubt=doubt)
-    result = _result(job, members, postponed or verdicts, judgement.evidence, seen, settle_policy)
+    judgement = replace(judgement, verdicts=tuple(postponed or verdicts))
+    result = _result(replace(job, doubt=doubt), list(exports), judgement, seen, settle_policy)
     return replace(result, provisional=bool(postponed))
 
 
@@ -185,22 +185,23 @@ def _name(member: Member) -> str:
 def _result(
     job: Job,
     members: Sequence[Member],
-    verdicts: Sequence[Verdict],
-    evidence: Evidence,
+    judgement: Judgement,
     seen: dict[str, Seen],
     settle_policy: SettlePolicy,
 ) -> Result:
-    entries, alert, control = {}, None, None
-    for member, verdict in zip(members, verdicts, strict=True):
-        verdict = verdict.model_copy(update={"replaces": member.replaces})
+    entries, first = {}, None
+    for member, verdict in zip(members, judgement.verdicts, strict=True):
+        path = storable(member.path)
+        verdict = verdict.model_copy(
+            update={"replaces": member.replaces, "folder": f"{job.folder}/{path}".rpartition("/")[0]}
+        )
         if job.doubt:
             verdict = with_doubt(verdict, job.doubt)
         if job.control:
             verdict = as_control(verdict, job.control)
-            control = verdict.control
-        elif job.caution:
-            verdict = with_caution(verdict, job.caution)
-        entries[member.path] = make_entry(verdict, evidence, job.folder, storable(member.path), control)
-        alert = alert or verdict_alert(verdict, job.folder, storable(member.path))
-    detections = frozenset(sample.sample_id for sample in verdicts[0].samples if sample.outcome == "detected")
-    return Result(seen, entries, alert, settle_policy, control=control, detections=detections)
+        else:
+            verdict = with_earlier_detections(verdict, job.detected_before)
+            verdict = with_caution(verdict, job.caution) if job.caution else verdict
+        entries[member.path] = make_entry(verdict, judgement.evidence, job.folder, path, judgement.fingerprints)
+        first = first or verdict
+    return Result(seen, entries, first, settle_policy)

@@ -7,10 +7,10 @@ from pathlib import Path
 from specwatch.config.folder import Control
 from specwatch.judging.file_sets import Together
 from specwatch.judging.settings import JudgingSettings
-from specwatch.ledger.alerts import Alert
 from specwatch.ledger.entries import Entry
 from specwatch.verdicts.outcomes import ControlResult
 from specwatch.verdicts.summary import Doubt
+from specwatch.verdicts.verdict import Verdict
 
 # A worker's exit status.
 OUT_OF_MEMORY = 86
@@ -55,12 +55,14 @@ class Job:
     model: StoredModel
     settings: JudgingSettings
     together: Together | None = None  # None for a single file
+    name: str | None = None  # the sample's, by the folder's patterns
     count: int | None = None  # of replicates in a whole set
     control: Control | None = None  # if this is a control sample
     caution: str | None = None  # what is wrong with the folder's control
     doubt: Doubt | None = None
     warnings: tuple[str, ...] = ()
     held_open: bool = False  # its writer has been waited for long enough
+    detected_before: tuple[str, ...] = ()  # the samples that the verdicts to be replaced detected
     crash: Crash | None = None  # what came of the last attempt
     namesakes: tuple[Member, ...] = ()  # judged files that this one may be, moved here
 
@@ -82,19 +84,21 @@ class Taken:
 class Result:
     seen: dict[str, Seen] = field(default_factory=dict)  # lacks the files that are gone
     entries: dict[str, Entry] = field(default_factory=dict)  # empty if nothing is new, or it is no sample
-    alert: Alert | None = None
+    verdict: Verdict | None = None  # on the first of the entries
     settle_policy: SettlePolicy = SettlePolicy.NONE
     no_sample: str | None = None
     moved_from: str | None = None
-    control: ControlResult | None = None
     is_open: bool | None = None  # for writing, if the system tells
     appended: bool = False  # it begins with all of the earlier content
     provisional: bool = False  # the verdict names an obstacle that may pass
-    detections: frozenset[str] = frozenset()  # the ids of its detected samples
 
     @property
     def outcome(self) -> str | None:
-        return self.alert.topic if self.alert else None
+        return self.verdict.outcome if self.verdict else None
+
+    @property
+    def control(self) -> ControlResult | None:
+        return self.verdict.control if self.verdict else None
 
 
 @dataclass(frozen=True)

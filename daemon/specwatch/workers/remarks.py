@@ -1,9 +1,11 @@
 """What the daemon adds to a verdict: the result of a control sample, and what it knows of the files around it."""
 
+from collections.abc import Sequence
+
 from specwatch.config.folder import Control
 from specwatch.verdicts.outcomes import CLEARING, UNSETTLED, ControlResult, Outcome
 from specwatch.verdicts.summary import SIMULATED, Doubt, summarise, worded
-from specwatch.verdicts.verdict import Verdict
+from specwatch.verdicts.verdict import ControlSettings, Verdict
 from specwatch_models.library.class_names import class_key
 
 
@@ -24,6 +26,20 @@ def with_doubt(verdict: Verdict, doubt: Doubt) -> Verdict:
     return with_warning(verdict, _as_sentence(str(doubt)))
 
 
+def with_earlier_detections(verdict: Verdict, names: Sequence[str]) -> Verdict:
+    """Whoever reads only what lies beside the export must not take it for all that is known."""
+    if not names:
+        return verdict
+    detected = {sample.sample_id.casefold() for sample in verdict.samples if sample.outcome == "detected"}
+    gone = [name for name in dict.fromkeys(names) if name.casefold() not in detected]
+    if not gone or (detected and len(verdict.samples) == 1):
+        return verdict
+    listed = ", ".join(gone[:10]) + " and more" * (len(gone) > 10)
+    return with_warning(
+        verdict, f"An earlier verdict on this file suspected banned material in {listed}. It stays on record."
+    )
+
+
 def as_postponed(verdict: Verdict, cause: str) -> Verdict:
     """For a sound file that could not be judged for want of another."""
     finding = f"{verdict.file.name} cannot be judged yet: {cause}"
@@ -31,6 +47,9 @@ def as_postponed(verdict: Verdict, cause: str) -> Verdict:
 
 
 def as_control(verdict: Verdict, control: Control) -> Verdict:
+    if verdict.settings:
+        settings = verdict.settings.model_copy(update={"control": ControlSettings.model_validate(control.model_dump())})
+        verdict = verdict.model_copy(update={"settings": settings})
     failure = _failure(verdict, control)
     if failure is None:
         words = worded("The control sample gave its expected result", "nothing to do", simulated=verdict.simulated)

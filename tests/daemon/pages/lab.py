@@ -1,28 +1,40 @@
 """Small made-up exports, and a real ledger that is filled without a daemon."""
 
+import hashlib
 import html
+import os
 import re
-from dataclasses import asdict, replace
+import time
+from dataclasses import replace
 
 import numpy as np
 
-from specwatch.alerts.messages import verdict_alert
+from specwatch.alerts.router import AlertRouter
 from specwatch.config.access import Access
+from specwatch.config.folder import FolderConfig
 from specwatch.judging.export import Export
+from specwatch.judging.file_sets import Together
 from specwatch.judging.judge import judge
 from specwatch.judging.settings import JudgingSettings
-from specwatch.ledger.entries import make_entry
-from specwatch.ledger.files import register_folders
+from specwatch.ledger.alerts import open_alerts
+from specwatch.ledger.files import known_file
+from specwatch.ledger.folders import register_folders
 from specwatch.ledger.models import keep_model
+from specwatch.ledger.samples import search_samples
+from specwatch.ledger.search import Search
 from specwatch.ledger.status import write_liveness
 from specwatch.ledger.store import Ledger, timestamp
-from specwatch.ledger.verdicts import add_verdict
+from specwatch.service.controls import Controls
+from specwatch.service.decisions import Decision, record_decision
 from specwatch.web.app import create_app
 from specwatch.web.ledger_client import LedgerClient, answer_to
 from specwatch.web.site import Site
+from specwatch.workers.examination import examine
+from specwatch.workers.jobs import Job, Member
 from specwatch_drivers.spectra import Spectra
 from specwatch_drivers.writers.table import csv_bytes
 from specwatch_models.store import load_model
+from tests.end_to_end.running import drop
 from tests.models.classification.libraries import GRID, make_library
 
 HOSTILE = "<img src=x onerror=alert(1)>\"'{{7*7}}"
@@ -67,6 +79,8 @@ def words(page):
 
 
 class Lab:
+    name = "exports"
+
     def __init__(self, home, model, **access):
         self.folder, self.model = home / "exports", model
         self.folder.mkdir()
@@ -88,19 +102,36 @@ class Lab:
     def add(self, name, data, **options):
         return self.add_set({name: data}, **options)[0]
 
-    def add_set(self, files, *, control=None, replaces=None, **options):
-        """Judge files as one sample, and give the verdicts' ids."""
-        judgement = judged(self.model, files, **options)
-        alert = verdict_alert(judgement.verdicts[0], "exports", next(iter(files)))
-        for (name, data), verdict in zip(files.items(), judgement.verdicts, strict=True):
-            (self.folder / name).write_bytes(data)
-            verdict = verdict.model_copy(update={"replaces": replaces})
-            entry = make_entry(verdict, judgement.evidence, "exports", name, control)
-            entry.body["alert_id"] = alert.id if alert.needs_ack and control != "passed" else None
-            add_verdict(self.ledger, entry)
-        if entry.body["alert_id"]:
-            self.ledger.append("alert", asdict(alert))
-        return [verdict.id for verdict in judgement.verdicts]
+    def add_set(self, files, *, control=None, caution=None, days_ago=0, together="repeats", **settings):
+        """Record files as the daemon would, as one sample. Gives the verdicts' ids."""
+        members, appended = [], False
+        for path, data in files.items():
+            export, known = self.folder / path, known_file(self.ledger, self.name, path)
+            appended = (
+                len(files) == 1 and export.exists() and data != (old := export.read_bytes()) and data.startswith(old)
+            )
+            if not export.exists() or export.read_bytes() != data:
+                drop(export, data)
+                os.utime(export, (time.time() - days_ago * 86400,) * 2)
+            sha256 = hashlib.sha256(data).hexdigest() if len(files) > 1 else None
+            members.append(Member(path, sha256, known and known.verdict_id))
+        folder = FolderConfig(path=self.folder, model=self.model, name=self.name, control=control or ())
+        job = Job(self.name, self.folder, tuple(members), None, JudgingSettings(**settings), caution=caution)
+        job = replace(
+            job, together=Together(together) if members[1:] else None, control=next(iter(folder.controls), None)
+        )
+        result = replace(examine(job, load_model(self.model), self.ledger.state, lambda _: None), appended=appended)
+        decision = Decision(self.name, result, None, Controls(folder, self.ledger), None)
+        with self.ledger.writing(durable=False):
+            record_decision(self.ledger, AlertRouter(self.ledger), decision)
+        return [entry.body["id"] for entry in result.entries.values()]
+
+    def sample(self, name):
+        """The latest of that name."""
+        return next(row for row in search_samples(self.ledger, Search(name), 1000) if row.name == name)
+
+    def open_alerts(self):
+        return [alert.title for alert in reversed(open_alerts(self.ledger))]
 
     def read(self, path, **query):
         response = self.client.get(path, query_string=query)
@@ -113,4 +144,4 @@ class Lab:
     def record(self, verdict_id, result, **found):
         response = self.post(f"/verdicts/{verdict_id}/findings", who="supervisor", result=result, **found)
         assert response.status_code == 303, words(response.text)
-        return self.ledger.head()[0]
+        return self.ledger.value("SELECT max(seq) FROM findings")

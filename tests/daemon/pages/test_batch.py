@@ -13,15 +13,14 @@ from specwatch.feedback.selection import candidates_of, select_spectra
 from specwatch.feedback.table import make_batch
 from specwatch.judging.settings import JudgingSettings
 from specwatch.ledger.model_facts import model_facts
-from specwatch.ledger.official_results import standing_results
+from specwatch.ledger.samples import samples_with_results
 from specwatch_models.store import load_model
 from tests.daemon.pages.lab import Lab, contaminated_map, export, spectra_of, tray, wheat_map, words
 from tests.models.regression.mixtures import mixtures
 
 
 def candidates(lab):
-    facts = model_facts(lab.ledger, load_model(lab.model).sha256)
-    return candidates_of(lab.ledger, standing_results(lab.ledger, "exports"), facts)
+    return candidates_of(lab.ledger, samples_with_results(lab.ledger, "exports"), load_model(lab.model).sha256)
 
 
 def batch(lab, **settings):
@@ -118,7 +117,7 @@ def test_maps_of_one_sample_count_once_and_a_later_result_corrects_an_earlier(la
     lab.record(first, "banned", label="bone")
     lab.record(second, "banned", label="bone")
     table, refused = batch(lab)
-    assert ["already in the batch" in reason for reason in refused] == [True]
+    assert (refused, len(candidates(lab))) == ([], 1)
     assert {(row["label"], row["source"][-9:]) for row in rows_of(table)} == {("bone", f"map {n}.csv") for n in (1, 2)}
 
 

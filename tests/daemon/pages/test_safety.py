@@ -110,7 +110,7 @@ def test_another_site_may_link_but_not_embed(lab):
 
 
 def test_a_get_changes_nothing_and_names_stay_text(lab):
-    lab.add(f"{HOSTILE}.csv", contaminated_map(), control="failed")
+    lab.add(f"{HOSTILE}.csv", contaminated_map(), control={"files": "*", "name": HOSTILE, "outcome": "not_detected"})
     verdict_id = lab.add(f"tray {HOSTILE}.csv", tray({HOSTILE: "bone", "B": "wheat"}))
     lab.record(verdict_id, "identity", sample_id=HOSTILE, label=HOSTILE, comment=HOSTILE)
     lab.report("folder", HOSTILE, HOSTILE)

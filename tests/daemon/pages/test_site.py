@@ -8,18 +8,13 @@ from datetime import datetime, timedelta
 import pytest
 
 from specwatch.ledger.alerts import alert_of_verdict
-from specwatch.ledger.entries import make_entry
 from specwatch.ledger.model_facts import model_facts
 from specwatch.ledger.models import keep_model, model_copy
 from specwatch.ledger.official_results import official_results_of
 from specwatch.ledger.status import clear_liveness
-from specwatch.ledger.store import timestamp
-from specwatch.ledger.verdicts import add_verdict
-from specwatch.web import searching
-from specwatch.workers.remarks import with_caution
 from specwatch_models.model import Ancestor
 from specwatch_models.store import load_model, save_model
-from tests.daemon.pages.lab import Lab, contaminated_map, export, judged, spectra_of, tray, wheat_map, words
+from tests.daemon.pages.lab import Lab, contaminated_map, export, spectra_of, tray, wheat_map, words
 from tests.models.regression.mixtures import mixtures
 
 WHEAT, BONE = export(spectra_of("wheat")), export(spectra_of("bone"))
@@ -32,7 +27,7 @@ def test_the_front_page_puts_alerts_before_health_before_verdicts(lab):
     lab.add("cut.csv", b"PEPE")
     assert "1 problem needs attention" in lab.read("/")
     lab.add("lot 1.csv", BONE)
-    order = "1 alert needs you.*1 file of the last 24 hours.*DETECTED: bone in lot 1.*It does not answer"
+    order = "1 alert needs you.*1 sample of the last 24 hours.*DETECTED: bone in lot 1.*It does not answer"
     assert re.search(f"{order}.*exports in order.*Lambda trouble.*supervisor in order.*lot 1 detected", lab.read("/"))
 
 
@@ -73,15 +68,15 @@ def test_an_alert_can_be_acknowledged_when_the_copy_of_its_model_is_lost(lab):
 
 
 def test_history_is_searched_by_sample_date_folder_and_outcome(lab):
-    old = lab.add("Maïs 1.csv", WHEAT)
-    lab.add("Maïs 1.csv", BONE, replaces=old)
+    lab.add("Maïs 1.csv", WHEAT)
+    lab.add("Maïs 1.csv", BONE)
     lab.add("tray.csv", tray({"A": "wheat", "50%_B": "soya"}))
     today = datetime.now().astimezone().date()
 
     def found(**query):
-        return re.findall(r"(Maïs 1|tray.csv) (detected|not detected)", lab.read("/history", **query))
+        return re.findall(r"(Maïs 1|50%_B) (detected|not detected)", lab.read("/history", **query))
 
-    table, new, replaced = ("tray.csv", "not detected"), ("Maïs 1", "detected"), ("Maïs 1", "not detected")
+    table, new, replaced = ("50%_B", "not detected"), ("Maïs 1", "detected"), ("Maïs 1", "not detected")
     assert found() == found(folder="exports", **{"from": today - timedelta(1), "to": today}) == [table, new, replaced]
     assert found(sample=" MAÏS ") == [new, replaced]
     assert found(sample="%_") == [table]
@@ -94,12 +89,11 @@ def test_a_search_that_cannot_be_understood_is_refused(lab, query):
     assert lab.client.get(f"/history?{query}").status_code == 400
 
 
-def test_paging_and_the_download_give_each_verdict_once(lab, monkeypatch):
-    monkeypatch.setattr(searching, "_ROWS_AT_ONCE", 7)
+def test_paging_and_the_download_give_each_verdict_once(lab):
     ids = [lab.add(f"={number}.csv", WHEAT) for number in range(53)]
     first = lab.client.get("/history?outcome=not_detected").text
     second = lab.client.get(re.search(r'rel="next" href="([^"]+)', first)[1].replace("&amp;", "&")).text
-    assert re.findall(r'id="verdict-(\w+)', first + second) == ids[::-1]
+    assert re.findall(r'id="sample-[^>]*>=(\d+)', first + second) == [str(number) for number in range(53)][::-1]
     rows = list(csv.DictReader(io.StringIO(lab.client.get("/history.csv").data.decode("utf-8-sig"))))
     assert [row["verdict_id"] for row in rows] == ids
     assert rows[0]["sample_id"] == "'=0"
@@ -123,7 +117,7 @@ def test_paging_and_the_download_give_each_verdict_once(lab, monkeypatch):
 def test_an_official_result_that_contradicts_itself_is_refused(lab, form, message):
     verdict_id = lab.add("lot.csv", BONE)
     assert message in words(lab.post(f"/verdicts/{verdict_id}/findings", who="supervisor", **form).text)
-    assert official_results_of(lab.ledger, verdict_id) == []
+    assert official_results_of(lab.ledger, lab.sample("lot").number) == []
 
 
 def test_a_reference_value_is_read_as_typed_or_refused(tmp_path, models):
@@ -131,7 +125,12 @@ def test_a_reference_value_is_read_as_typed_or_refused(tmp_path, models):
     verdict_id = lab.add("lot.csv", export(mixtures(1, seed=4).y))
     for typed in ("12,5", " 12.5 ", "0,125", "−3", "1,234", "12 %", "nan", "1.234,5"):
         lab.post(f"/verdicts/{verdict_id}/findings", who="supervisor", result="value", value=typed)
-    assert [finding.value for finding in official_results_of(lab.ledger, verdict_id)] == [12.5, 12.5, 0.125, -3]
+    assert [finding.value for finding in official_results_of(lab.ledger, lab.sample("lot").number)] == [
+        12.5,
+        12.5,
+        0.125,
+        -3,
+    ]
 
 
 def test_a_lims_reads_alerts_acknowledges_and_reports_results(lab):
@@ -181,31 +180,8 @@ def test_a_model_shows_its_classes_lineage_and_report(tmp_path, models, kind):
     assert lab.client.get("/models/unknown/report").status_code == 404
 
 
-def test_trends_show_drift_and_a_failed_control(lab, monkeypatch):
-    assert "No sample was judged" in lab.read("/trends")
-    now, distances = datetime.now().astimezone(), []
-    for days_ago, bump in ((20, 0), (1, 0.02)):
-        at = timestamp(now - timedelta(days_ago))
-        monkeypatch.setattr("specwatch.ledger.store.timestamp", lambda at=at: at)
-        y = spectra_of("wheat")
-        y[:, ::2] += bump
-        verdict_id = lab.add("lot.csv", export(y))
-        distances.append(lab.client.get(f"/api/v1/verdicts/{verdict_id}").json["samples"][0]["distance"])
-        lab.add("QC.csv", wheat_map() if bump else contaminated_map(), control="failed" if bump else "passed")
-    assert distances[0] < distances[1]
-    assert f"was {distances[0]:.2g} at the start, and is {distances[1]:.2g} now (2 files)" in lab.read("/trends")
-    assert "1 of the last 2 controls failed" in lab.read("/trends")
-    assert "(1 file)" in lab.read("/trends", days=7)
-
-
-@pytest.mark.parametrize("release", ["0.1.0", "this"])
-def test_a_verdict_after_a_failed_control_is_badged(lab, release):
+def test_a_sample_after_a_failed_control_is_badged(lab):
     lab.add("before.csv", wheat_map())
     assert "caution" not in lab.read("/history")
-    judgement = judged(lab.model, {"after.csv": wheat_map()})
-    verdict = with_caution(judgement.verdicts[0], "the control sample failed")
-    entry = make_entry(verdict, judgement.evidence, "exports", "after.csv")
-    if release == "0.1.0":
-        del entry.body["caution"]
-    add_verdict(lab.ledger, entry)
+    lab.add("after.csv", wheat_map(), caution="the control sample failed")
     assert lab.read("/history").count("caution") == 1

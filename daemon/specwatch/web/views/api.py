@@ -7,13 +7,15 @@ from typing import Any
 
 from flask import Blueprint, abort, request
 
-from specwatch.ledger.alerts import AlertRow, find_alert, latest_alerts, open_alerts
-from specwatch.ledger.export import json_lines
+from specwatch.ledger.agreement import agreements
+from specwatch.ledger.alerts import AlertRow, comments_on, find_alert, latest_alerts, open_alerts, samples_of_alert
+from specwatch.ledger.export import flat_samples, json_lines
 from specwatch.ledger.official_results import official_results_of
+from specwatch.ledger.samples import all_samples, samples_of_verdict
 from specwatch.ledger.status import read_status
 from specwatch.ledger.verdicts import all_verdicts
 from specwatch.web.official import record_official_result
-from specwatch.web.searching import SEARCH_KEYS, asked_number, asked_search
+from specwatch.web.searching import SAMPLE_KEYS, SEARCH_KEYS, asked_number, asked_search
 from specwatch.web.site import site, verdict_row
 
 routes = Blueprint("api", __name__, url_prefix="/api/v1")
@@ -52,7 +54,26 @@ def verdict(verdict_id: str) -> Json:
 def add_official_result(verdict_id: str) -> tuple[Json, int]:
     row = verdict_row(verdict_id)
     record_official_result(site(), row, _posted("who", "comment", "sample_id", "result", "label", "value"))
-    return {"findings": [asdict(official) for official in official_results_of(site().ledger, row.id)]}, 201
+    numbers = (sample.number for sample in samples_of_verdict(site().ledger, row.seq))
+    return {"findings": [asdict(official) for official in official_results_of(site().ledger, *numbers)]}, 201
+
+
+@routes.get("/samples")
+def samples() -> Json:
+    """Each as it stands, oldest first."""
+    _only_keys(request.args, *SAMPLE_KEYS, "after", "limit")
+    ledger, after, limit = site().ledger, asked_number("after", 0), asked_number("limit", 100, _MAX_LIMIT)
+    rows = list(islice(all_samples(ledger, asked_search(), after, limit + 1), limit + 1))
+    return {
+        "samples": list(flat_samples(ledger, rows[:limit])),
+        "after": rows[:limit][-1].number if rows[:limit] else after,
+        "more": len(rows) > limit,
+    }
+
+
+@routes.get("/agreement")
+def agreement() -> Json:
+    return {"agreement": [asdict(one) for one in agreements(site().ledger)]}
 
 
 @routes.get("/alerts")
@@ -67,9 +88,11 @@ def alerts() -> Json:
 @routes.post("/alerts/<alert_id>/acknowledgement")
 def acknowledge(alert_id: str) -> Json:
     given, alert = _posted("who", "comment"), _alert(alert_id)
+    has_comment = bool(given.get("comment", "").strip())
+    if has_comment or not alert.acknowledged_at:
+        site().ledger_client.record("acknowledgement", alert_id=alert.id, **{"who": "", **given})
     if alert.acknowledged_at:
-        abort(409, f"It was already acknowledged by {alert.acknowledged_by}.")
-    site().ledger_client.record("acknowledgement", alert_id=alert.id, **{"who": "", **given})
+        abort(409, f"It was already acknowledged by {alert.acknowledged_by}.{' Your comment is added.' * has_comment}")
     return _as_json(_alert(alert_id))
 
 
@@ -78,7 +101,9 @@ def _alert(alert_id: str) -> AlertRow:
 
 
 def _as_json(alert: AlertRow) -> Json:
-    return {**asdict(alert), "needs_ack": bool(alert.needs_ack)}
+    ledger = site().ledger
+    more = {"samples": samples_of_alert(ledger, alert), "comments": list(map(asdict, comments_on(ledger, alert.id)))}
+    return {**asdict(alert), "needs_ack": bool(alert.needs_ack), **more}
 
 
 def _posted(*keys: str) -> dict[str, str]:

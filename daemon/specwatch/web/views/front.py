@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 from flask import Blueprint, render_template
 
 from specwatch.ledger.alerts import open_alerts
+from specwatch.ledger.samples import count_unsettled, last_judged_at, latest_samples
 from specwatch.ledger.status import OF_A_FOLDER, PartKind, read_status
 from specwatch.ledger.store import timestamp
-from specwatch.ledger.verdicts import Search, count_unsettled, last_verdict_at, search_verdicts
 from specwatch.verdicts.outcomes import UNSETTLED
 from specwatch.web.site import site
 
@@ -26,12 +26,14 @@ def now() -> str:
             "front.html",
             status=status,
             troubles=troubles,
-            troubled_folders={part.name for part in troubles if part.kind in (*OF_A_FOLDER, PartKind.CONTROL)},
-            last_verdicts={p.name: last_verdict_at(ledger, p.name) for p in status.parts if p.kind == PartKind.FOLDER},
+            troubled_folders={
+                part.name for part in troubles if part.kind in (*OF_A_FOLDER, PartKind.CONTROL, PartKind.WORKLIST)
+            },
+            last_verdicts={p.name: last_judged_at(ledger, p.name) for p in status.parts if p.kind == PartKind.FOLDER},
             alerts=open_alerts(ledger, _ALERTS_IN_FRONT),
             unsettled=count_unsettled(ledger, timestamp(datetime.now(UTC) - timedelta(days=1))),
             unsettled_outcomes=",".join(UNSETTLED),
-            rows=search_verdicts(ledger, Search(), _LATEST),
+            rows=latest_samples(ledger, _LATEST),
         )
 
 

@@ -2,7 +2,7 @@
 
 from flask import Blueprint, Response, abort, render_template
 
-from specwatch.ledger.files import folder_paths
+from specwatch.ledger.folders import folder_paths
 from specwatch.ledger.model_facts import model_facts, model_report
 from specwatch.ledger.models import ModelRow, current_models, model_history
 from specwatch.web.site import site

@@ -5,8 +5,9 @@ from datetime import datetime
 
 from flask import Blueprint, Response
 
+from specwatch.ledger.samples import last_judged_at
 from specwatch.ledger.status import PartKind, read_status
-from specwatch.ledger.verdicts import count_outcomes, last_verdict_at
+from specwatch.ledger.verdicts import count_outcomes
 from specwatch.verdicts.outcomes import OUTCOMES
 from specwatch.web.site import site
 
@@ -27,7 +28,7 @@ def metrics() -> Response:
     status, counts = read_status(ledger), count_outcomes(ledger)
     folders = [part.name for part in status.parts if part.kind == PartKind.FOLDER]
     recipients = [part.name for part in status.parts if part.kind == PartKind.RECIPIENT]
-    last = last_verdict_at(ledger)
+    last = last_judged_at(ledger)
     lines = [
         *_metric("running", "1 while the daemon's main loop turns.", {"": status.running}),
         *_metric("open_alerts", "Alerts that wait for an acknowledgement.", {"": status.open_alerts}),

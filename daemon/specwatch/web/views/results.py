@@ -10,10 +10,9 @@ from flask import Blueprint, Response, abort, render_template, request
 from flask.typing import ResponseReturnValue
 
 from specwatch.feedback.selection import Candidate, Extent, candidates_of
-from specwatch.ledger.model_facts import model_facts
+from specwatch.ledger.agreement import agreements
 from specwatch.ledger.models import ModelRow, current_models
-from specwatch.ledger.official_results import standing_results
-from specwatch.ledger.store import timestamp
+from specwatch.ledger.samples import samples_with_results
 from specwatch.system import start_child
 from specwatch.web.searching import asked_number
 from specwatch.web.site import site
@@ -57,8 +56,7 @@ def _model_in_use() -> ModelRow:
 
 def _candidates(use: ModelRow) -> list[Candidate]:
     ledger, before = site().ledger, asked_number("before", 10**18)
-    officials = [official for official in standing_results(ledger, use.folder) if official.seq < before]
-    return candidates_of(ledger, officials[:_ROWS], model_facts(ledger, use.sha256))
+    return candidates_of(ledger, samples_with_results(ledger, use.folder, _ROWS, before), use.sha256)
 
 
 def _render(
@@ -68,16 +66,13 @@ def _render(
     refused: dict[int, str],
     problem: str = "",
 ) -> str:
-    facts = model_facts(site().ledger, use.sha256)
     if chosen is None:
-        # The model may have learned the results from before it was made.
-        new = [one for one in candidates if one.official.at >= timestamp(facts.created_at)]
-        chosen = [one.official.seq for one in new if not one.selection.needs_care]
+        chosen = [one.official.seq for one in candidates if not one.selection.needs_care]
     return render_template(
         "results.html",
         folders=site().access.judging,
         use=use,
-        facts=facts,
+        agreements=[one for one in agreements(site().ledger) if one.folder == use.folder],
         candidates=candidates,
         older=candidates[-1].official.seq if len(candidates) == _ROWS else None,
         chosen=chosen,

@@ -8,12 +8,14 @@ from statistics import median
 
 from flask import Blueprint, abort, render_template, request
 
-from specwatch.ledger.files import folder_paths
+from specwatch.ledger.folders import folder_paths
 from specwatch.ledger.models import model_history
+from specwatch.ledger.samples import SampleRow, controls_of, distances_between, first_distance_at, latest_samples
 from specwatch.ledger.store import Ledger, local_time, timestamp
-from specwatch.ledger.verdicts import Search, VerdictRow, distances_between, first_distance_at, search_verdicts
+from specwatch.ledger.verdicts import stored_verdict
 from specwatch.verdicts.pages.plots import Dot, Line, Plot, Scale, lines
 from specwatch.verdicts.pages.wording import counted, number
+from specwatch.verdicts.verdict import ControlSettings
 from specwatch.web.searching import asked_number
 from specwatch.web.site import site
 
@@ -22,7 +24,7 @@ routes = Blueprint("trends", __name__)
 _PERIODS, _STEPS, _MAX_DISTANCES_READ, _MAX_CONTROLS = (7, 30, 90, 365), 60, 200, 400
 # Wrong units give distances of thousands, which would flatten all the rest.
 _MAX_DISTANCE = 2.0
-_DAY = 86400
+_DAY, _MARGIN = 86400, 0.02
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,14 @@ class Step:
     high: float  # nine in ten are no further out
 
 
+@dataclass(frozen=True)
+class ControlChart:
+    name: str
+    rows: list[SampleRow]  # oldest first
+    expected: ControlSettings | None
+    plots: list[Plot]
+
+
 @routes.get("/trends")
 def page() -> str:
     ledger, days = site().ledger, asked_number("days", 30, maximum=3660)
@@ -44,14 +54,18 @@ def page() -> str:
         abort(404, "No such folder is watched.")
     now = datetime.now(UTC)
     since = now - timedelta(days=days)
-    controls = search_verdicts(ledger, Search(folder=folder, controls=True), _MAX_CONTROLS)
-    controls = [row for row in reversed(controls) if row.at >= timestamp(since)]
+    controls = [row for row in controls_of(ledger, folder, _MAX_CONTROLS) if row.entry.measured_at >= timestamp(since)]
+    controls.sort(key=lambda row: (row.entry.measured_at, row.number))
     first = first_distance_at(ledger, folder, timestamp(since))
-    start = min((_seconds(at) for at in (first, *(row.at for row in controls[:1])) if at), default=now.timestamp())
+    start = min(
+        (_seconds(at) for at in (first, *(row.entry.measured_at for row in controls[:1])) if at),
+        default=now.timestamp(),
+    )
     end = max(now.timestamp(), start + 600)
-    across = Scale.around([start, end], margin=0.02)
+    across = Scale.around([start, end], margin=_MARGIN)
     steps = _steps(ledger, folder, start, end + 1)
-    changes = [_seconds(use.at) for use in model_history(ledger) if use.folder == folder][1:]
+    uses = (use for use in model_history(ledger) if use.folder == folder)
+    changes = [_seconds(new.at) for old, new in pairwise(uses) if new.sha256 != old.sha256]
     marks = [Line("change", f"{x:.0f},0 {x:.0f},1000") for x in across.units([at for at in changes if at >= start])]
     return render_template(
         "trends.html",
@@ -62,9 +76,11 @@ def page() -> str:
         steps=steps,
         changed=bool(marks),
         distance_plot=_distance_plot(steps, across, marks) if steps else None,
-        controls=controls,
-        control_plots=_control_plots(controls, across, marks),
-        simulated=any(row.simulated for row in search_verdicts(ledger, Search(folder=folder), 1)),
+        controls=[
+            _control_chart(ledger, name, [row for row in controls if row.entry.control_name == name], across, marks)
+            for name in dict.fromkeys(row.entry.control_name or "" for row in reversed(controls))
+        ],
+        simulated=any(row.simulated for row in latest_samples(ledger, 1, folder)),
     )
 
 
@@ -85,36 +101,66 @@ def _distance_plot(steps: Sequence[Step], across: Scale, marks: list[Line]) -> P
     down = Scale(1.08 * max(*highs, 1), 0)
     curves = lines([step.at for step in steps], [("library1", highs), ("measured", medians)], across, down)
     dots = [
-        Dot("passed", across.place(step.at), down.place(y), f"{number(step.median, 3)}; {counted(step.count, 'file')}")
+        Dot(
+            "passed", across.place(step.at), down.place(y), f"{number(step.median, 3)}; {counted(step.count, 'sample')}"
+        )
         for step, y in zip(steps, medians, strict=True)
     ]
     limit = lines([across.start, across.end], [("limit", [1, 1])], across, down)
     return _plot("Distance from the library", across, down, [*marks, *limit, *curves], dots)
 
 
-def _control_plots(rows: Sequence[VerdictRow], across: Scale, marks: list[Line]) -> list[Plot]:
-    screened = [row for row in rows if row.spectra] if any(row.banned_spectra for row in rows) else []
-    measures = {
-        "Value": [(row, row.value) for row in rows if row.value is not None],
-        "Hits, in % of spectra": [(row, 100 * row.banned_spectra / row.spectra) for row in screened],
-        "Distance from the library": [(r, min(r.distance, _MAX_DISTANCE)) for r in rows if r.distance is not None],
-    }
+def _control_chart(ledger: Ledger, name: str, rows: list[SampleRow], across: Scale, marks: list[Line]) -> ControlChart:
+    """With the limits of its latest verdict."""
+    verdict = stored_verdict(ledger, max(row.verdict_seq for row in rows))[0]
+    expected = verdict.settings.control if verdict.settings else None
+    limits = [limit for limit in (expected.lower_limit, expected.upper_limit) if limit is not None] if expected else []
+    valued = [(row, row.entry.value) for row in rows if row.entry.value is not None]
+    hits = [(row, 100 * row.entry.banned_spectra / row.entry.spectra) for row in rows if row.entry.spectra]
+    distances = [(row, min(row.entry.distance, _MAX_DISTANCE)) for row in rows if row.entry.distance is not None]
     plots = []
-    for name, points in measures.items():
-        if not points:
-            continue
-        times, values = [_seconds(row.at) for row, _ in points], [value for _, value in points]
-        down = Scale.around(values if name == "Value" else [0, 1, *values], margin=0.08).turned()
-        dots = [
-            Dot(str(row.control), across.place(at), down.place(y), f"{row.path}, {local_time(row.at)}: {row.control}")
-            for at, (row, y) in zip(times, points, strict=True)
-        ]
-        plots.append(_plot(name, across, down, marks + lines(times, [("measured", values)], across, down), dots))
-    return plots
+    if valued:
+        last = valued[-1][0]
+        quantity = stored_verdict(ledger, last.verdict_seq)[0].samples[last.entry.position].quantity
+        label = quantity.name + (f" ({quantity.unit})" if quantity.unit else "") if quantity else "Value"
+        plots.append(_control_plot(label, valued, limits, [], across, marks))
+    if any(share for _, share in hits):
+        plots.append(_control_plot("Hits (% of spectra)", hits, [], [0, 1], across, marks))
+    if distances:
+        plots.append(_control_plot("Distance from the library", distances, [1], [0], across, marks))
+    return ControlChart(name, rows, expected, plots)
+
+
+def _control_plot(
+    label: str,
+    points: Sequence[tuple[SampleRow, float]],
+    limits: list[float],
+    shown: list[float],
+    across: Scale,
+    marks: list[Line],
+) -> Plot:
+    """The scale takes in `shown` too."""
+    times, values = [_seconds(row.entry.measured_at) for row, _ in points], [value for _, value in points]
+    down = Scale.around([*values, *limits, *shown], margin=0.08).turned()
+    dots = [
+        Dot(
+            str(row.control),
+            across.place(at),
+            down.place(y),
+            f"{row.path}, {local_time(row.entry.measured_at)}: {number(y)}, {row.control}",
+        )
+        for at, (row, y) in zip(times, points, strict=True)
+    ]
+    bounds = lines([across.start, across.end], [("limit", [limit, limit]) for limit in limits], across, down)
+    return _plot(label, across, down, [*marks, *bounds, *lines(times, [("measured", values)], across, down)], dots)
 
 
 def _plot(name: str, across: Scale, down: Scale, curves: list[Line], dots: list[Dot]) -> Plot:
-    return Plot(f"{name}, over time", "", name, _time_ticks(across), down.ticks(), curves, dots)
+    ends = (across.start + _MARGIN * (across.end - across.start), datetime.now(UTC).timestamp())
+    days = dict.fromkeys(datetime.fromtimestamp(end, UTC).astimezone().strftime("%Y-%m-%d") for end in ends)
+    return Plot(
+        f"{name}, over time", f"Measured {' to '.join(days)}", name, _time_ticks(across), down.ticks(), curves, dots
+    )
 
 
 def _time_ticks(across: Scale) -> list[tuple[float, str]]:

@@ -1,17 +1,17 @@
-"""One verdict, with its alert and what the official method found."""
+"""One verdict: its page, its files, and the forms that record what became of its samples."""
 
 from collections.abc import Callable
 
-from flask import Blueprint, Response, abort, redirect, render_template, request, url_for
+from flask import Blueprint, Response, abort, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
-from specwatch.ledger.alerts import alert_of_verdict, deliveries_of
-from specwatch.ledger.model_facts import model_facts
-from specwatch.ledger.official_results import official_results_of
+from specwatch.ledger.alerts import alert_of_verdict
+from specwatch.ledger.samples import SampleRow, samples_of_verdict
 from specwatch.ledger.store import LedgerError
 from specwatch.ledger.verdicts import VerdictRow, stored_json, stored_verdict
-from specwatch.verdicts.pages.verdict_page import heading_of, render_verdict, verdict_body
-from specwatch.web.official import CHOICES, record_official_result
+from specwatch.verdicts.pages.verdict_page import render_verdict
+from specwatch.web.official import record_official_result
+from specwatch.web.opened import render_opened
 from specwatch.web.site import site, verdict_row
 from specwatch_drivers.errors import SpecwatchError
 
@@ -20,7 +20,8 @@ routes = Blueprint("verdict", __name__, url_prefix="/verdicts/<verdict_id>")
 
 @routes.get("")
 def page(verdict_id: str) -> str:
-    return _render(verdict_row(verdict_id), {})
+    row = verdict_row(verdict_id)
+    return render_opened(row, _sample_meant(row), {})
 
 
 @routes.get("/verdict.<any(html, json):form>")
@@ -34,9 +35,10 @@ def file(verdict_id: str, form: str) -> Response:
 @routes.post("/acknowledgement")
 def acknowledge(verdict_id: str) -> ResponseReturnValue:
     row = verdict_row(verdict_id)
-    alert = alert_of_verdict(site().ledger, row.id) or abort(404, "This verdict raised no alert.")
+    own = alert_of_verdict(site().ledger, row.id)
+    alert_id = request.form.get("alert_id") or (own and own.id) or abort(404, "This verdict raised no alert.")
     signature = {key: request.form.get(key, "") for key in ("who", "comment")}
-    return _submit(row, "alert", lambda: site().ledger_client.record("acknowledgement", alert_id=alert.id, **signature))
+    return _submit(row, "alert", lambda: site().ledger_client.record("acknowledgement", alert_id=alert_id, **signature))
 
 
 @routes.post("/findings")
@@ -45,34 +47,18 @@ def add_official_result(verdict_id: str) -> ResponseReturnValue:
     return _submit(row, "official", lambda: record_official_result(site(), row, request.form))
 
 
+def _sample_meant(row: VerdictRow) -> SampleRow | None:
+    """None for a table as a whole."""
+    samples, name = samples_of_verdict(site().ledger, row.seq), request.values.get("sample_id")
+    return samples[0] if len(samples) == 1 else next((one for one in samples if one.name == name), None)
+
+
 def _submit(row: VerdictRow, section: str, record: Callable[[], None]) -> ResponseReturnValue:
+    sample = _sample_meant(row)
     try:
         record()
     except SpecwatchError as error:
-        return _render(row, {section: str(error)}), 503 if isinstance(error, LedgerError) else 400
-    return redirect(url_for(".page", verdict_id=row.id, _anchor=section), 303)
-
-
-def _render(row: VerdictRow, errors: dict[str, str]) -> str:
-    ledger = site().ledger
-    verdict, evidence = stored_verdict(ledger, row.seq)
-    alert = alert_of_verdict(ledger, row.id)
-    try:
-        facts = model_facts(ledger, row.model_sha256)
-    except LedgerError as error:
-        # The alert must still be seen and acknowledged.
-        facts, errors = None, {"official": str(error), **errors}
-    return render_template(
-        "opened.html",
-        row=row,
-        heading=heading_of(verdict),
-        body=verdict_body(verdict, evidence),
-        samples=verdict.gravest_first(),
-        alert=alert,
-        deliveries=deliveries_of(ledger, alert.id) if alert else [],
-        officials=official_results_of(ledger, row.id),
-        facts=facts,
-        choices=CHOICES[facts.kind] if facts else {},
-        errors=errors,
-        who=request.form.get("who") or (request.authorization and request.authorization.username) or "",
-    )
+        return render_opened(row, sample, {section: str(error)}), 503 if isinstance(error, LedgerError) else 400
+    if sample:
+        return redirect(url_for("sample.page", number=sample.number, _anchor=section), 303)
+    return redirect(url_for(".page", verdict_id=row.id), 303)
