@@ -117,7 +117,7 @@ def test_a_supervisor_sees_an_alert_and_ends_its_reminders_by_keyboard(daemon, p
     tab_to(phone, phone.get_by_label("Banned material is in the sample", exact=True))
     phone.keyboard.press("Space")
     for field, text in (("Material", "meat and bone meal"), ("Comment", "PCR\n")):
-        tab_to(phone, phone.get_by_label(field, exact=True))
+        tab_to(phone, phone.locator("#official").get_by_label(field, exact=True))
         phone.keyboard.type(text)
     expect(phone.locator("#official")).to_contain_text("Holds Meat and bone meal")
     results = official_results_of(daemon.ledger, int(re.search(r"/samples/(\d+)", phone.url)[1]))

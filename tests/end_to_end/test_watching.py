@@ -269,7 +269,7 @@ def test_further_maps_add_up_and_a_copy_counts_once(daemon):
     assert spectra_of(daemon.verdict(second)) == 468
     daemon.verdict(first, lambda verdict: spectra_of(verdict) == 468)
     copy = daemon.verdict(shutil.copy(second, folder / "M1_map3.fsm"))
-    assert spectra_of(copy) == 468
+    assert "by 468 spectra" in copy["summary"]
     assert "counted once" in copy["warnings"][-1]
 
 

@@ -4,10 +4,8 @@ import json
 import sys
 from pathlib import Path
 
-from specwatch.feedback.selection import candidates_of
-from specwatch.feedback.table import make_batch
+from specwatch.feedback.table import batch_of
 from specwatch.judging.settings import JudgingSettings
-from specwatch.ledger.samples import samples_with_results
 from specwatch.ledger.store import Ledger
 from specwatch.system import confine_worker
 from specwatch_drivers.errors import SpecwatchError
@@ -21,10 +19,8 @@ def main() -> None:
     order = json.load(sys.stdin)
     try:
         ledger = Ledger(Path(order["state"]))
-        rows = [one for one in samples_with_results(ledger, order["folder"]) if one.official_seq in order["findings"]]
-        candidates = candidates_of(ledger, rows, order["model"])
         settings = JudgingSettings.model_validate_json(order["settings"])
-        table, refused = make_batch(ledger, candidates, order["model"], settings)
+        table, refused = batch_of(ledger, order["folder"], order["model"], order["findings"], settings)
     except SpecwatchError as error:
         sys.exit(str(error))
     sys.stdout.buffer.write(f"{json.dumps(refused)}\n\ufeff{table}".encode())

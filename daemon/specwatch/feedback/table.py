@@ -3,7 +3,7 @@
 import csv
 import io
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from specwatch.feedback.selection import MAX_SPECTRA_A_SAMPLE, Candidate, Extent
+from specwatch.feedback.selection import MAX_SPECTRA_A_SAMPLE, Candidate, Extent, candidates_of
 from specwatch.judging.export import Export, take_export
 from specwatch.judging.file_sets import Together
 from specwatch.judging.judge import samples_in
@@ -21,6 +21,7 @@ from specwatch.judging.settings import JudgingSettings
 from specwatch.judging.spectrum_groups import Sample
 from specwatch.ledger.folders import folder_paths
 from specwatch.ledger.models import model_copy
+from specwatch.ledger.samples import samples_with_results
 from specwatch.ledger.store import Ledger
 from specwatch.verdicts.verdict import FileStamp, SampleVerdict
 from specwatch.watching.changes import is_inside
@@ -44,6 +45,14 @@ class _Row:
     y: Floats
 
 
+def batch_of(
+    ledger: Ledger, folder: str, model_sha256: str, results: Collection[int], settings: JudgingSettings
+) -> tuple[str, dict[int, str]]:
+    """As `make_batch`, for those of a folder's official results, by record number, that still stand."""
+    rows = [row for row in samples_with_results(ledger, folder) if row.official_seq in results]
+    return make_batch(ledger, candidates_of(ledger, rows, model_sha256), model_sha256, settings)
+
+
 def make_batch(
     ledger: Ledger, candidates: Sequence[Candidate], model_sha256: str, settings: JudgingSettings
 ) -> tuple[str, dict[int, str]]:
@@ -58,6 +67,8 @@ def make_batch(
         within = candidate.sample.sample_id if len(verdict.samples) > 1 else None
         keys = [(stamp.sha256, within) for stamp in (verdict.file, *verdict.judged_with)]
         try:
+            if candidate.selection.spectra == Extent.NONE:
+                raise SpecwatchError(candidate.selection.explanation)
             if later := next((taken[key] for key in keys if key in taken), None):
                 raise SpecwatchError(f"its spectra are already in the batch, with the later result on {later}")
             own = _rows_of(candidate, ledger, target, settings)

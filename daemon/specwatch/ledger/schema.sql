@@ -101,6 +101,5 @@ CREATE INDEX outbox_by_alert ON outbox (alert_id);
 CREATE TABLE reminders (alert_id TEXT PRIMARY KEY, raised REAL NOT NULL, reminded REAL NOT NULL, escalated INTEGER NOT NULL DEFAULT 0);
 CREATE TABLE health (kind TEXT NOT NULL, name TEXT NOT NULL, problem TEXT, since TEXT NOT NULL, PRIMARY KEY (kind, name));
 CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL);
--- Secrets stay out of the records, which are never erased. A session is kept as the hash of its cookie's token.
+-- Secrets stay out of the records, which are never erased.
 CREATE TABLE passwords (account TEXT PRIMARY KEY, hash TEXT NOT NULL);
-CREATE TABLE sessions (token_sha256 TEXT PRIMARY KEY, account TEXT NOT NULL, began REAL NOT NULL, last_seen REAL NOT NULL);

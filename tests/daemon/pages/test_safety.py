@@ -7,6 +7,8 @@ from pydantic import ValidationError
 
 from specwatch.config.web import WebSettings
 from specwatch.ledger.alerts import count_open_alerts
+from specwatch.ledger.samples import search_samples
+from specwatch.ledger.search import Search
 from specwatch.web.guard import MAX_FAILURES
 from specwatch_drivers.errors import SpecwatchError
 from specwatch_models.store import load_model
@@ -23,6 +25,7 @@ def no_secrets_from_outside(monkeypatch):
 
 def every_address(lab, verdict_id):
     app, known = lab.client.application, {"verdict_id": verdict_id, "form": "html", "filename": "site.css"}
+    known |= {"number": str(search_samples(lab.ledger, Search())[0].number)}
     known |= {"sha256": load_model(lab.model).sha256, "alert_id": lab.ledger.value("SELECT id FROM alerts")}
     return [re.sub(r"<(?:[^>]*:)?(\w+)>", lambda part: known[part[1]], rule.rule) for rule in app.url_map.iter_rules()]
 
