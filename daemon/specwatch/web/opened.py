@@ -42,7 +42,7 @@ def render_opened(row: VerdictRow, sample: SampleRow | None, errors: Mapping[str
     verdict, evidence = stored_verdict(ledger, row.seq)
     if sample is None:
         rows = sorted(samples_of_verdict(ledger, row.seq), key=lambda one: OUTCOMES.index(one.outcome))
-        about: dict[str, Any] = {"rows": rows[:_MAX_LISTED], "errors": errors}
+        about: dict[str, Any] = {"rows": rows[:_MAX_LISTED], "errors": errors, "alerts": [], "saved_over": []}
     else:
         about = _about_sample(sample, errors)
         verdict = verdict if len(verdict.samples) == 1 or verdict.control else _part_of(verdict, sample)
