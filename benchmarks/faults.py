@@ -45,6 +45,9 @@ class Share:
             if self.place != self.path:
                 for stray in self.path.glob("*"):
                     stray.unlink(missing_ok=True)
+                # Windows does not rename a folder over an empty one.
+                if sys.platform == "win32" and self.place != self.path and self.path.exists():
+                    self.path.rmdir()
                 self.place = self.place.replace(self.path)
 
     def export(self, name: str, data: bytes, chance: random.Random) -> None:

@@ -18,6 +18,7 @@ from specwatch_drivers.instruments.simulators.terminal import SIMULATORS, on_a_p
 from specwatch_drivers.reading import read
 from tests.drivers.instruments.bench import DRIVERS, JENWAY, UV1600, UVMINI, dye
 from tests.end_to_end.running import wait_for
+from tests.systems import linux_only, need_pseudo_terminal
 
 
 @pytest.fixture
@@ -29,6 +30,7 @@ def bench(tmp_path, monkeypatch):
 
     @contextmanager
     def start(name, holder=dye, fault=None):
+        need_pseudo_terminal()
         simulator = SIMULATORS[name](holder, fault)
         with on_a_port(simulator.answer, tmp_path / "port"):
             yield simulator
@@ -211,7 +213,7 @@ def test_lasting_silence_is_reported(bench, tmp_path):
 
 def test_a_missing_blank_is_reported(bench, tmp_path):
     sampler, reports = sampler_with(tmp_path, alert_minutes=1e-12, blank_file="blank.json")
-    sampler.turn()
+    wait_for(lambda: (sampler.turn(), reports)[1])
     assert "no blank at" in reports[0]
 
 
@@ -226,6 +228,7 @@ def test_a_measurement_waits_for_its_folder(bench, tmp_path):
     assert len(list((tmp_path / "exports").iterdir())) == 1
 
 
+@linux_only("a pseudo-terminal")
 def test_stopping_breaks_off_a_scan_without_an_alert(tmp_path):
     heard = bytearray()
 

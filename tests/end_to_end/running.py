@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from specwatch.ledger.store import Ledger
+from specwatch_drivers.filesystem import replace
 from specwatch_drivers.mapping import file_bytes
 from tests.systems import Control
 
@@ -38,7 +39,7 @@ def drop(path, data):
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f"{path.name[:100]}.tmp")
     temporary.write_bytes(data)
-    temporary.replace(path)
+    replace(temporary, path)
     return path
 
 

@@ -1,7 +1,6 @@
 """The real daemon, when it cannot do its job and nobody reads its log."""
 
 import os
-import resource
 import shutil
 import subprocess
 
@@ -10,6 +9,7 @@ import pytest
 from tests.end_to_end.lab import BANNED
 from tests.end_to_end.receivers import HttpReceiver, SmtpReceiver
 from tests.end_to_end.running import COMMAND, RunningDaemon
+from tests.systems import linux_only
 
 
 def failed_start(daemon, **options):
@@ -20,10 +20,20 @@ def failed_start(daemon, **options):
 
 
 def fill_the_disk():
+    import resource
+
     resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
 
 
-@pytest.mark.parametrize("fault", ["overwritten", "cut short", "emptied", "full disk"])
+@pytest.mark.parametrize(
+    "fault",
+    [
+        "overwritten",
+        "cut short",
+        "emptied",
+        pytest.param("full disk", marks=linux_only("a limit on the size of files")),
+    ],
+)
 def test_a_ledger_that_cannot_be_opened_is_told_once(tmp_path, feed_model_path, fault):
     with HttpReceiver() as webhook:
         with RunningDaemon(tmp_path, feed_model_path, [webhook]) as daemon:

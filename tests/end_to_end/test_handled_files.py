@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import resource
 import shutil
 import time
 from dataclasses import replace
@@ -33,6 +32,7 @@ from tests.end_to_end.lab import (
 )
 from tests.end_to_end.receivers import HttpReceiver
 from tests.end_to_end.running import RunningDaemon, drop, read_verdict
+from tests.systems import linux_only
 
 CONTROL = {"files": ["QC-*", "blanks/*"], "outcome": "detected"}
 FOLDERS = {
@@ -126,7 +126,10 @@ def test_a_slow_overwrite_takes_the_old_clearance_away_at_once(daemon):
     assert daemon.verdict(export) == first
 
 
+@linux_only("a limit on the size of files")
 def test_on_a_full_disk_no_clearance_stays_and_a_passing_detection_is_recorded_later(tmp_path, feed_model_path):
+    import resource
+
     with HttpReceiver() as webhook, RunningDaemon(tmp_path, feed_model_path, [webhook]) as daemon:
         daemon.verdict(export := daemon.drop("a.sp", CLEAN))
         limits = resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (8000, resource.RLIM_INFINITY))
@@ -200,6 +203,7 @@ def test_spectra_under_a_name_that_suggests_none_are_judged(daemon, name, data):
     assert daemon.verdict(daemon.drop(name, data))["outcome"] == "detected"
 
 
+@linux_only("symbolic links")
 def test_each_link_that_leads_outside_is_reported(daemon, tmp_path):
     drop(tmp_path / "a.sp", BANNED)
     for name, target in (("first", tmp_path), ("second", tmp_path), ("third.sp", tmp_path / "a.sp")):
@@ -211,6 +215,7 @@ def test_each_link_that_leads_outside_is_reported(daemon, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["a.sp"]
 
 
+@linux_only("a folder that nobody can list")
 def test_each_unreadable_subfolder_is_reported_once_even_across_a_restart(tmp_path, feed_model_path):
     def bury(name):
         """Nobody can list a folder whose path is too long, not even root."""

@@ -14,6 +14,7 @@ from specwatch_models.training.train import train
 from tests.drivers.instruments.bench import UVMINI
 from tests.end_to_end.receivers import HttpReceiver
 from tests.end_to_end.running import COMMAND, RunningDaemon
+from tests.systems import linux_only
 
 # The recipe's steps and kernel, without its search and comparisons.
 QUICK = ["C=100", "gamma=0.125", "compare=[]", "leave_one_out=false", "folds=3"]
@@ -24,6 +25,7 @@ def brand_of(verdict):
     return verdict["samples"][0]["label"]
 
 
+@linux_only("a pseudo-terminal")
 def test_wine_by_command_and_at_an_interval(tmp_path):
     port, wines, model = tmp_path / "port", tmp_path / "wines", tmp_path / "wine.model"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import resource
 import socket
 import subprocess
 import textwrap
@@ -16,6 +15,7 @@ from benchmarks.feed_lab import train_feed_model
 from tests.end_to_end.lab import BANNED, CLEAN, alerts_on, catch_up, history, outcome_is, troubles
 from tests.end_to_end.receivers import HttpReceiver
 from tests.end_to_end.running import COMMAND, RunningDaemon, drop, read_verdict, wait_for
+from tests.systems import UNDER_WINE, linux_only
 
 READER = """
     import os, pathlib, time
@@ -58,7 +58,8 @@ def test_no_file_stops_the_daemon_or_holds_up_the_rest(tmp_path, feed_model_path
         daemon.reload()
         crash, greed = daemon.drop("crash.dat", b"CRASH"), daemon.drop("greed.dat", b"GREED")
         assert "longer than 2 seconds" in daemon.verdict("hang 1.dat", outcome_is("unreadable"))["summary"]
-        assert "memory" in daemon.verdict(greed, outcome_is("unreadable"))["summary"].lower()
+        # Wine takes the limit, but does not enforce it.
+        assert "memory" in daemon.verdict(greed, outcome_is("unreadable"))["summary"].lower() or UNDER_WINE
         verdict = daemon.verdict(crash, outcome_is("unreadable"))
         assert "crashed its reader" in verdict["summary"]
         assert verdict["file"]["sha256"] == hashlib.sha256(b"CRASH").hexdigest()
@@ -75,7 +76,10 @@ def is_at_work(process):
         return False
 
 
+@linux_only("a limit on the size of files")
 def test_alerts_go_out_when_nothing_can_be_written(tmp_path, feed_model_path):
+    import resource
+
     with HttpReceiver() as webhook, RunningDaemon(tmp_path, feed_model_path, [webhook]) as daemon:
         # A folder in the verdict's place refuses it, even to root.
         obstacle = daemon.folder / "read-only.sp.verdict.json"
@@ -141,6 +145,7 @@ def test_models_and_settings_change_without_a_restart(tmp_path, feed_model_path)
     assert daemon.command("verify").returncode == 0
 
 
+@linux_only("a Unix socket")
 def test_systemd_and_a_monitor_hear_from_a_working_daemon(tmp_path, feed_model_path):
     address = f"specwatch-test-{os.getpid()}"
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager, HttpReceiver() as webhook:
@@ -179,7 +184,8 @@ def test_kills_a_lost_folder_and_stopped_recipients_lose_nothing(tmp_path, feed_
 
 
 def test_status_finds_the_ledger_of_a_daemon_that_was_given_none(tmp_path, feed_model_path):
-    arguments, env = [tmp_path / "exports", "--model", feed_model_path], {"XDG_STATE_HOME": str(tmp_path / "home")}
+    arguments = [tmp_path / "exports", "--model", feed_model_path]
+    env = {"XDG_STATE_HOME": str(tmp_path / "home"), "PROGRAMDATA": str(tmp_path)}
     with RunningDaemon(tmp_path, feed_model_path, arguments=arguments, env=env) as daemon:
         daemon.verdict(daemon.drop("a.sp", BANNED))
         shown = subprocess.run([*COMMAND, "status", "--json"], env=os.environ | env, capture_output=True, check=True)

@@ -25,6 +25,7 @@ from tests.end_to_end.lab import (
 )
 from tests.end_to_end.receivers import HttpReceiver, SmtpReceiver
 from tests.end_to_end.running import RunningDaemon, read_verdict
+from tests.systems import ON_WINDOWS, linux_only
 
 FOLDERS = {
     "exports": {"ignore": ["archive", "*.PDF"]},
@@ -58,16 +59,17 @@ def test_a_file_from_before_the_start_is_judged(daemon):
 
 
 def test_a_detection_reaches_both_recipients_and_the_mail_carries_its_page(daemon):
-    export = daemon.drop("batch <b>17.fsm", BANNED_MAP)
+    name = "batch &lt;17" if ON_WINDOWS else "batch <b>17"
+    export = daemon.drop(f"{name}.fsm", BANNED_MAP)
     verdict = daemon.verdict(export)
     assert verdict["outcome"] == "detected"
     assert verdict["file"]["sha256"] == hashlib.sha256(BANNED_MAP).hexdigest()
     assert export.read_bytes() == BANNED_MAP
-    [hook] = daemon.wait_for(lambda: daemon.webhook.titled("batch <b>17"))
-    [mail] = daemon.wait_for(lambda: daemon.mail.titled("batch <b>17"))
+    [hook] = daemon.wait_for(lambda: daemon.webhook.titled(name))
+    [mail] = daemon.wait_for(lambda: daemon.mail.titled(name))
     assert hook.alert_id == mail.alert_id
     hits = verdict["samples"][0]["banned_spectra"]
-    for words in ("File: batch <b>17.fsm", "Meat and bone meal", f"{hits} of 234 spectra", "simulated"):
+    for words in (f"File: {name}.fsm", "Meat and bone meal", f"{hits} of 234 spectra", "simulated"):
         assert words in hook.body
     page = export.with_name(f"{export.name}.verdict.html")
     assert mail.attachments == {page.name: page.read_bytes()}
@@ -167,17 +169,20 @@ def test_what_is_no_sample_is_skipped_without_an_alert(daemon):
     folder = daemon.folder / "litter"
     for name in ("Thumbs.db", "._a.sp", "~$a.xlsx", "a.Correction.Raw.sp", "a.pdf", "Archive/a.sp"):
         daemon.drop(folder / name, BANNED)
-    os.mkfifo(folder / "pipe.sp")
     daemon.drop(folder / "a.sp.part", b"")
     daemon.drop(folder / "notes.tmp", b"Call the supplier.\n")
     daemon.drop(folder / "Results Table.csv", RESULTS_TABLE)
-    (folder / "linked within").symlink_to(daemon.folder / "line 1")
-    skipped = ("Thumbs.db", "pipe", "linked", "a.sp.part", "notes.tmp", "Results Table")
+    skipped = ["Thumbs.db", "a.sp.part", "notes.tmp", "Results Table"]
+    if not ON_WINDOWS:
+        os.mkfifo(folder / "pipe.sp")
+        (folder / "linked within").symlink_to(daemon.folder / "line 1")
+        skipped += ["pipe", "linked"]
     daemon.wait_for(lambda: all(f"Skipped litter/{name}" in daemon.log for name in skipped))
     catch_up(daemon)
     assert not [*folder.rglob("*.verdict.*"), *alerts_on(daemon, "litter")]
 
 
+@linux_only("names that Windows forbids")
 def test_odd_names_are_judged_and_stay_text(daemon):
     names = ["Bcc: x\nSubject: forged.sp", os.fsdecode(b"caf\xe9.sp"), "=1+1.sp", "小麦.sp"]
     for name in names:
@@ -195,6 +200,8 @@ def test_an_unmounted_share_is_reported_and_caught_up_with(daemon):
     daemon.drop(away / "meanwhile.sp", BANNED)
     daemon.wait_for(lambda: daemon.webhook.titled("Trouble with folder vanishing"))
     assert "folder" in troubles(daemon)
+    if ON_WINDOWS:
+        folder.rmdir()
     away.replace(folder)
     assert daemon.verdict(folder / "meanwhile.sp")["outcome"] == "detected"
     daemon.wait_for(lambda: daemon.webhook.titled("In order again: folder vanishing"))

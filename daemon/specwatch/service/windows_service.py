@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 
@@ -27,7 +28,10 @@ def install(source: Path | None) -> Iterator[str]:
     """Install or update the service, and start it. Gives lines for the user as it goes."""
     with service_manager() as manager:
         _make_home()
-        source = (source or places.installed_configuration() or places.FIRST_CONFIGURATION).absolute()
+        earlier = places.installed_configuration()
+        if earlier and (manager.is_installed or earlier.exists()):
+            source = source or earlier
+        source = (source or places.FIRST_CONFIGURATION).absolute()
         if source == places.FIRST_CONFIGURATION and not source.exists():
             source.write_bytes(files("specwatch.config").joinpath("first.toml").read_bytes())
         config = load_configuration(source)
@@ -62,7 +66,9 @@ def remove() -> bool:
 
 
 def _make_home() -> None:
-    places.HOME.mkdir(exist_ok=True)
+    with suppress(FileExistsError):
+        places.HOME.mkdir()
+        rights.close_to_others(places.HOME)
     if places.HOME.lstat().st_reparse_tag:
         raise SpecwatchError(f"{places.HOME} is a link to another place. Remove it, and try again.")
     for folder in (places.HOME / "secrets", places.LOG.parent):

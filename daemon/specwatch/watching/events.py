@@ -11,8 +11,10 @@ from watchdog import events
 from watchdog.observers import Observer
 
 from specwatch.config.folder import FolderConfig
+from specwatch.system import REPORTS_CLOSING
 from specwatch.verdicts.files import VERDICT_SUFFIXES
 from specwatch.watching.changes import FileChange, Source, VerdictFiles
+from specwatch.watching.closings import Closings
 from specwatch.watching.selection import Selection
 from specwatch_drivers.filesystem import lstat, true_spelling
 
@@ -36,6 +38,10 @@ class Listener(events.FileSystemEventHandler):
     ) -> None:
         self._root = os.path.join(folder.path.resolve(), "")  # noqa: PTH118 - ends in the separator
         self._selection, self._changed, self._verdict_files, self._lost = selection, changed, verdict_files, lost
+        self._closings = Closings(Path(self._root), changed)
+        if not REPORTS_CLOSING:
+            self._changed = self._closings.notice
+            self._closings.start()
         self._observer = Observer()
         try:
             self._observer.start()
@@ -44,6 +50,7 @@ class Listener(events.FileSystemEventHandler):
             log.warning("The folder %s gives no events (%s), so it is only scanned.", folder.name, error.strerror)
 
     def close(self) -> None:
+        self._closings.stop()
         with suppress(OSError, RuntimeError):
             self._observer.stop()
             self._observer.join(2)

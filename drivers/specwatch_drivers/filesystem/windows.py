@@ -95,7 +95,7 @@ def read_blocks(path: Path) -> Iterator[bytes]:
     offset, size = 0, 1
     while offset < size:
         with _opened(path, _SHARE_ALL) as handle:
-            size = win32file.GetFileSize(handle)
+            size = win32file.GetFileSize(handle)  # type: ignore[no-untyped-call, call-arg]
             block = _read(handle, offset, min(size - offset, BLOCK_BYTES)) if offset < size else b""
         if not block:
             return
@@ -129,8 +129,8 @@ def _opened(path: Path, sharing: int) -> Iterator[Any]:
     """With an oplock, a program that wants the file to itself is not refused, but waits until we have closed it."""
     oplock, answer, granted = _overlapped(), bytearray(_OPLOCK_ANSWER_BYTES), False
     try:
-        how = win32file.OPEN_EXISTING, win32file.FILE_FLAG_OVERLAPPED
-        handle: Any = win32file.CreateFileW(_extended(path), win32file.GENERIC_READ, sharing, None, *how)
+        how: tuple[Any, ...] = None, win32file.OPEN_EXISTING, win32file.FILE_FLAG_OVERLAPPED
+        handle: Any = win32file.CreateFileW(_extended(path), win32file.GENERIC_READ, sharing, *how)
         try:
             # Shares, FAT and Wine grant none.
             with suppress(pywintypes.error):
@@ -150,7 +150,7 @@ def _read(handle: Any, offset: int, length: int) -> bytes:
     request, block = _overlapped(), bytearray(length)
     request.OffsetHigh, request.Offset = divmod(offset, 1 << 32)
     try:
-        win32file.ReadFile(handle, block, request)  # type: ignore[call-overload]
+        win32file.ReadFile(handle, block, request)
         return bytes(memoryview(block)[: win32file.GetOverlappedResult(handle, request, True)])
     except pywintypes.error as error:
         if error.winerror == winerror.ERROR_HANDLE_EOF:

@@ -53,11 +53,11 @@ def test_planted_particles_are_detected_at_their_places_and_the_verdict_fits_its
     assert {(hit.spectrum, hit.position) for hit in sample.hits} == {(n + 1, (n % 13 * 50, n // 13 * 50)) for n in rows}
     assert sample.banned_share.low < 6 / 234 < sample.banned_share.high
     assert sample.rule.chance < 0.01
-    jsonschema.validate(json.loads(verdict.model_dump_json()), json.loads(SCHEMA.read_text()))
+    jsonschema.validate(json.loads(verdict.model_dump_json()), json.loads(SCHEMA.read_bytes()))
 
 
 def test_the_published_schema_is_that_of_the_code():
-    published = json.loads(SCHEMA.read_text())
+    published = json.loads(SCHEMA.read_bytes())
     assert published.pop("$schema") == "https://json-schema.org/draft/2020-12/schema"
     assert published == Verdict.model_json_schema(mode="serialization")
 

@@ -13,6 +13,7 @@ from specwatch.web.guard import MAX_FAILURES
 from specwatch_drivers.errors import SpecwatchError
 from specwatch_models.store import load_model
 from tests.daemon.pages.lab import HOSTILE, contaminated_map, tray
+from tests.systems import linux_only
 
 PASSWORD, TOKEN = "pässword of the page", "token-for-the-lims"
 
@@ -112,6 +113,7 @@ def test_another_site_may_link_but_not_embed(lab):
     assert [status(use) for use in ("document", "iframe", "script")] == [200, 403, 403]
 
 
+@linux_only("names that Windows forbids")
 def test_a_get_changes_nothing_and_names_stay_text(lab):
     lab.add(f"{HOSTILE}.csv", contaminated_map(), control={"files": "*", "name": HOSTILE, "outcome": "not_detected"})
     verdict_id = lab.add(f"tray {HOSTILE}.csv", tray({HOSTILE: "bone", "B": "wheat"}))

@@ -9,6 +9,7 @@ from specwatch_drivers.instruments.simulators.terminal import SIMULATORS, on_a_p
 from specwatch_drivers.instruments.sweep import Sweep
 from specwatch_drivers.reading import read
 from tests.drivers.instruments.bench import DRIVERS, JENWAY, UV1600, UVMINI, connected, dye
+from tests.systems import linux_only
 
 SWEEP = Sweep(400, 420, 2)
 
@@ -57,6 +58,7 @@ def test_an_export_can_fill_the_holder(tmp_path):
     np.testing.assert_allclose(contents_of_file(path)(np.array([400.0, 420.0])), [1, 2])
 
 
+@linux_only("a pseudo-terminal")
 def test_a_link_replaces_only_a_dead_simulators(tmp_path):
     link = tmp_path / "port"
     link.symlink_to("/dev/pts/999999")

@@ -89,4 +89,4 @@ def _note(log: LogFile, text: str) -> None:
 if __name__ == "__main__":
     servicemanager.Initialize(SERVICE, None)
     servicemanager.PrepareToHostSingle(Host)
-    servicemanager.StartServiceCtrlDispatcher()
+    servicemanager.StartServiceCtrlDispatcher()  # type: ignore[no-untyped-call]

@@ -1,6 +1,7 @@
 """The service's log: ten files of 5 MB, and the present one."""
 
 import logging
+from contextlib import suppress
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
@@ -15,11 +16,10 @@ class LogFile(RotatingFileHandler):
 
     def doRollover(self) -> None:
         """While a viewer has the file open it cannot be renamed. Each try would lose a line and the oldest file."""
-        if self.stream:
-            self.stream.close()
-        path = Path(self.baseFilename)
-        try:
+        path, stream = Path(self.baseFilename), self.stream
+        self.stream = None  # the next line opens it again
+        with suppress(OSError):
+            if stream:
+                stream.close()
             path.replace(path.with_suffix(".full")).replace(path)
             super().doRollover()
-        except OSError:
-            self.stream = self._open()

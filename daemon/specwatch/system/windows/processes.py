@@ -68,7 +68,7 @@ def _children() -> Any:
 
 
 def _job(flags: int, memory_bytes: int = 0) -> Any:
-    job: Any = win32job.CreateJobObject(None, "")
+    job: Any = win32job.CreateJobObject(None, "")  # type: ignore[func-returns-value]
     limits = win32job.QueryInformationJobObject(job, win32job.JobObjectExtendedLimitInformation)
     limits["BasicLimitInformation"]["LimitFlags"] = flags
     limits["ProcessMemoryLimit"] = memory_bytes

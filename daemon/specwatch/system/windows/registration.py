@@ -68,10 +68,11 @@ class ServiceManager:
         kind = win32service.SERVICE_WIN32_OWN_PROCESS, win32service.SERVICE_AUTO_START
         entry: tuple[Any, ...] = (*kind, win32service.SERVICE_ERROR_NORMAL, command, None, False, None)
         if self.is_installed:
-            win32service.ChangeServiceConfig(self._service, *entry, None, None, None)
+            entry += (None, None, None)  # account, password and title stay
+            win32service.ChangeServiceConfig(self._service, *entry)
         else:
-            access = win32service.SERVICE_ALL_ACCESS
-            self._service = win32service.CreateService(self._manager, SERVICE, SERVICE, access, *entry, ACCOUNT, None)
+            entry = (SERVICE, SERVICE, win32service.SERVICE_ALL_ACCESS, *entry, ACCOUNT, None)
+            self._service = win32service.CreateService(self._manager, *entry)
         for level, value in _SETTINGS.items():
             try:
                 win32service.ChangeServiceConfig2(self._service, level, value)
