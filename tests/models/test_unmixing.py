@@ -12,7 +12,8 @@ def test_the_fit_is_as_good_as_scipys(seed, classes, scores, from_all):
     random = np.random.default_rng(seed)
     means, rows = random.normal(3, 1, (classes, scores)), random.normal(3, 1, (12, scores))
     allowed = np.r_[True, random.random(classes - 1) < 0.8]
-    amounts = nonnegative_fit(means @ means.T, rows @ means.T, allowed, np.tile(allowed & from_all, (12, 1)))
+    start = None if from_all else nonnegative_fit(means @ means.T, rows @ means.T, allowed & (np.arange(classes) < 3))
+    amounts = nonnegative_fit(means @ means.T, rows @ means.T, allowed, start)
     assert amounts.min() >= 0
     assert not amounts[:, ~allowed].any()
     best = [nnls(means[allowed].T, row)[1] for row in rows]

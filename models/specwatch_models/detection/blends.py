@@ -8,7 +8,7 @@ from specwatch_drivers.conversion import convert_y
 from specwatch_drivers.spectra import Floats, Mask
 from specwatch_drivers.units import YUnit
 from specwatch_models.detection.detector import Detector
-from specwatch_models.detection.unmixing import Blends
+from specwatch_models.detection.unmixing import Blends, significance
 
 # An apparent share below this is drift. The second part shrinks with the samples that show how a class varies.
 _DRIFT, _DRIFT_OF_ONE_SAMPLE = 0.04, 0.045
@@ -32,14 +32,25 @@ def blend_test(detector: Detector, scores: Floats, remainders: Floats, banned: M
     blends = detector.unmix(scores, remainders, banned)
     usual = detector.usual_significance[blends.matrix]
     drift = _DRIFT + _DRIFT_OF_ONE_SAMPLE / detector.samples[blends.matrix]
-    # Past the limit that 5% pass, the tail is taken to be exponential: 1% pass two and a half times that limit.
-    past = blends.significance / np.maximum(usual, _MIN_USUAL_FOR_ALARM) - 1
     return BlendTest(
         blends,
-        chance=np.where(past > 0, 0.05 * 5 ** -np.clip(past / 1.5, 0, 12), 1),
+        chance=_chance(blends.significance, usual),
         doubtful=(blends.significance > usual) & (blends.signal_share >= drift),
         ample=blends.signal_share >= drift + _ALARM_ABOVE_DRIFT,
     )
+
+
+def least_chance_of_mean(detector: Detector, scores: Floats, remainders: Floats, banned: Mask) -> float:
+    """A bound to `blend_test` of the spectra's mean that needs no unmixing: the mean of their own fits is a fit too."""
+    left = detector.models.nearest(scores, ~banned)[1].mean(axis=0)
+    most = significance(left @ left, np.zeros(1), remainders.mean(keepdims=True), left.size)
+    return float(_chance(most, np.zeros(1))[0])
+
+
+def _chance(significance: Floats, usual: Floats) -> Floats:
+    """Past the limit that 5% pass, the tail is taken to be exponential: 1% pass two and a half times that limit."""
+    past = significance / np.maximum(usual, _MIN_USUAL_FOR_ALARM) - 1
+    return np.where(past > 0, 0.05 * 5 ** -np.minimum(past / 1.5, 12), 1)
 
 
 def blended(clean: Floats, banned: Floats, shares: Floats, y_unit: YUnit, summed_in: YUnit) -> Floats:

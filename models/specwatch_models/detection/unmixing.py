@@ -26,8 +26,8 @@ class Blends:
 def unmix(scores: Floats, remainders: Floats, means: Floats, banned: Mask) -> Blends:
     scores, means = scores.astype(np.float64), means.astype(np.float64)
     gram, products = means @ means.T, scores @ means.T
-    without = nonnegative_fit(gram, products, ~banned, np.broadcast_to(~banned, products.shape))
-    amounts = nonnegative_fit(gram, products, np.ones_like(banned), without > 0)
+    without = nonnegative_fit(gram, products, ~banned)
+    amounts = nonnegative_fit(gram, products, np.ones_like(banned), without)
     before, after = (np.square(scores - each @ means).sum(axis=1) for each in (without, amounts))
     gain = np.maximum(before - after, 0)
     return Blends(
@@ -47,28 +47,31 @@ def significance(gain: Floats, misfit: Floats, remainders: Floats, scores: int) 
     return np.sqrt(2 * gain / (1 + noise))
 
 
-def nonnegative_fit(gram: Floats, products: Floats, allowed: Mask, start: Mask) -> Floats:
+def nonnegative_fit(gram: Floats, products: Floats, allowed: Mask, start: Floats | None = None) -> Floats:
     """Non-negative least squares for all spectra at once (Lawson and Hanson, 1974). SciPy takes too long to load.
 
-    `start` says which amounts to try first, for each spectrum.
+    `start` is the solution with fewer allowed.
     """
     size = len(gram)
+    identity = np.eye(size)
     ridge = 1e-10 * np.trace(gram) / size + 1e-300
 
     def solve(rows: Integers) -> Floats:
         used = free[rows]
-        columns = np.flatnonzero(used.any(axis=0))
-        used = used[:, columns]
-        matrices = gram[np.ix_(columns, columns)] * (used[:, :, None] & used[:, None, :]) + ridge * np.eye(columns.size)
-        solved = np.zeros((rows.size, size))
-        solved[:, columns] = np.linalg.solve(matrices, (products[np.ix_(rows, columns)] * used)[..., None])[..., 0]
-        return solved
+        matrices = gram * (used[:, :, None] & used[:, None, :]) + ridge * identity
+        return np.linalg.solve(matrices, (products[rows] * used)[..., None])[..., 0]
 
-    free, amounts, rows = start.copy(), np.zeros(products.shape), np.arange(len(products))
-    while rows.size:
-        amounts[rows] = solve(rows)
-        rows = rows[(amounts[rows] < 0).any(axis=1)]
-        free[rows] &= amounts[rows] > 0
+    rows = np.arange(len(products))
+    amounts: Floats
+    if start is None:
+        # Dropping the negative amounts of a free fit soon comes near the solution.
+        free, amounts = np.tile(allowed, (rows.size, 1)), np.zeros(products.shape)
+        while rows.size:
+            amounts[rows] = solve(rows)
+            rows = rows[(amounts[rows] < 0).any(axis=1)]
+            free[rows] &= amounts[rows] > 0
+    else:
+        free, amounts = start > 0, start.copy()
 
     rows, stepped_back = np.arange(len(products)), np.zeros(len(products), bool)
     for _ in range(5 * size):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from specwatch_drivers.spectra import Mask
-from specwatch_models.detection.blends import blend_test
+from specwatch_models.detection.blends import blend_test, least_chance_of_mean
 from specwatch_models.detection.detector import FOREIGN_DISTANCE, Detector, Sides
 from specwatch_models.diagnostics.counting import chance_of_at_least
 from specwatch_models.inference.spectrum_results import SpectrumResults
@@ -95,11 +95,7 @@ def screen_points(model: Model, maps: Sequence[SpectrumResults], criteria: Crite
     edge = slice(open_levels[-1], open_levels[-1] + 2) if open_levels.size else slice(1)
     limit = float(np.interp(0, -ratios[1:][edge], _LEVELS[edge]))
 
-    # A powder so fine that every point is a blend shows in the mean.
-    means = [_mean_of(results.take(_typical(results))) for results in maps]
-    tests = bulk_tests(detector, SpectrumResults.join(means), sides, criteria)
-    shown = (test for test in tests if test.blend and test.chance <= criteria.false_alarm_rate)
-    as_blend = min(shown, key=lambda test: test.decision, default=BulkTest())
+    as_blend = min((_as_blend(detector, results, sides, criteria) for results in maps), key=lambda test: test.decision)
     return Screening(
         min(decision, as_blend.decision),
         chance=min(_CHANCE_AT_EVIDENCE_1 / evidence, as_blend.chance),
@@ -127,11 +123,16 @@ def particle_alarm(
     return alarm or any(mostly), evidence, totals[-1]
 
 
-def screen_bulk(model: Model, portions: SpectrumResults, criteria: Criteria) -> Screening:
-    """Each spectrum is of many particles. One portion is enough for an alarm, and their mean must clear the sample."""
+def screen_bulk(
+    model: Model, portions: SpectrumResults, criteria: Criteria, tests: Sequence[BulkTest] = ()
+) -> Screening:
+    """Each spectrum is of many particles. One portion is enough for an alarm, and their mean must clear the sample.
+
+    `tests` are the portions' `bulk_tests`, if those are known.
+    """
     detector, sides = model.detector, model.sides(criteria.permitted)
     assert detector is not None
-    tests = bulk_tests(detector, portions, sides, criteria)
+    tests = tests or bulk_tests(detector, portions, sides, criteria)
     if len(portions) > 1:
         standing = [test for test, alone in zip(tests, portions.looks_banned, strict=True) if alone or test.is_alarm]
         tests = standing + bulk_tests(detector, _mean_of(portions.take(portions.valid)), sides, criteria)
@@ -182,10 +183,17 @@ def too_many_unjudged(model: Model, results: SpectrumResults) -> bool:
     return not model.banned and chance_of_at_least(unjudged, expected, dispersion=1.0) < _UNJUDGED_CHANCE
 
 
-def _typical(results: SpectrumResults) -> Mask:
-    """Whole particles of banned material are counted, and must not be taken for a blend as well."""
-    usable = results.valid & (results.distances <= FOREIGN_DISTANCE)
-    return usable & (~results.looks_banned | results.is_blend)
+def _as_blend(detector: Detector, results: SpectrumResults, sides: Sides, criteria: Criteria) -> BulkTest:
+    """A powder so fine that every point is a blend shows in the mean. Whole banned particles are counted instead."""
+    rows = results.valid & (results.distances <= FOREIGN_DISTANCE) & (~results.looks_banned | results.is_blend)
+    if not rows.any():
+        return BulkTest()
+    # More spectra would not change the mean.
+    own = results.take(np.flatnonzero(rows)[:: len(rows) // 2000 + 1])
+    if least_chance_of_mean(detector, own.scores, own.remainders, sides.suspect) > criteria.false_alarm_rate:
+        return BulkTest()
+    (test,) = bulk_tests(detector, _mean_of(own), sides, criteria)
+    return test if test.blend and test.chance <= criteria.false_alarm_rate else BulkTest()
 
 
 def _mean_of(results: SpectrumResults) -> SpectrumResults:
