@@ -121,7 +121,9 @@ class Detector(Domain):
         return Sides(banned, banned | self.twins[banned].any(axis=0))
 
     def measure(self, y: Floats, codes: Integers) -> Floats:
-        scores, remainders = self.models.space.project(self.derivative.of(y).shapes)
+        return self._excess(*self.models.space.project(self.derivative.of(y).shapes))
+
+    def _excess(self, scores: Floats, remainders: Floats) -> Floats:
         nearest, left = self.models.nearest(scores)
         return misfits(np.einsum("ij,ij->i", left, left), remainders) - self.limits[nearest]
 
@@ -145,8 +147,7 @@ class Detector(Domain):
         likely = for_suspects.max(axis=1) > _HIT_RATIO * (likelihoods - for_suspects).max(axis=1)
         suspected = np.where(likely, for_suspects.argmax(axis=1), -1)
 
-        nearest, left = self.models.nearest(scores)
-        excess = misfits(np.einsum("ij,ij->i", left, left), remainders) - self.limits[nearest]
+        excess = self._excess(scores, remainders)
         distances = np.exp(excess.max(axis=1))
         # Unmixing is slow, so it is kept for the spectra that it could bring into the library, or show to be blends.
         matrix, gain, misfit = self.models.best_gain(scores, suspect)

@@ -1,6 +1,6 @@
 """How likely a spectrum is under each class: a mixture of Student t distributions over its discriminant scores."""
 
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -21,8 +21,9 @@ _STEPS = 6
 
 class ClassMixtures(Stored):
     codes: Array  # (components,) the class of each, ascending
-    # (scores + 1, components × scores). Its product with the scores and a 1 is each component's whitened deviation.
-    matrix: Array
+    centre: Array  # (scores,) subtracted first, so that single precision loses few digits
+    # (components, products) each component's squared Mahalanobis distance, as a sum over `_products` of the scores.
+    quadratics: Array
     constants: Array  # (components,) logarithms of weight over volume
     classes: int
 
@@ -33,16 +34,30 @@ class ClassMixtures(Stored):
 
     def likelihoods(self, scores: Floats) -> tuple[Floats, Mask]:
         """(spectra, classes) with a scale for each row and no entry 0, and which are typical of their likeliest."""
-        size = len(self.matrix) - 1
-        deviations = scores[:, :size] @ self.matrix[:-1]
-        deviations += self.matrix[-1]
-        deviations = deviations.reshape(len(scores), self.codes.size, size)
-        squares = np.einsum("ijk,ijk->ij", deviations, deviations)
-        logarithms = self.constants - (_FREEDOM + size) / 2 * np.log1p(squares / _FREEDOM)
-        best = np.arange(len(scores)), logarithms.argmax(axis=1)
+        size = self.centre.size
+        squares = np.maximum(self.quadratics @ _products(scores[:, :size] - self.centre), 0)
+        logarithms = self.constants[:, None] - (_FREEDOM + size) / 2 * np.log1p(squares / _FREEDOM)
+        best = logarithms.argmax(axis=0), np.arange(len(scores))
         # Subnormal numbers are very slow.
-        densities: Floats = np.exp(np.maximum(logarithms - logarithms[best][:, None], -40))
-        return np.maximum(densities @ self._members, np.float32(1e-18)), squares[best] < size + 4.5 * np.sqrt(2 * size)
+        densities: Floats = np.exp(np.maximum(logarithms - logarithms[best], -40))
+        return np.maximum(densities.T @ self._members, np.float32(1e-18)), squares[best] < size + 4.5 * (
+            2 * size
+        ) ** 0.5
+
+
+@cache
+def _pairs(size: int) -> tuple[Integers, ...]:
+    return np.triu_indices(size + 1)
+
+
+def _products(scores: Floats) -> Floats:
+    """(products, spectra) of each two among the scores and a 1."""
+    terms = np.ones((scores.shape[1] + 1, len(scores)), np.float32)
+    terms[:-1] = scores.T
+    first, second = _pairs(scores.shape[1])
+    products = terms[second]
+    products *= terms[first]
+    return products
 
 
 def fit_mixtures(scores: Floats, codes: Integers, weights: Floats, is_banned: Mask) -> ClassMixtures:
@@ -55,7 +70,7 @@ def fit_mixtures(scores: Floats, codes: Integers, weights: Floats, is_banned: Ma
         squares[:, side].min(axis=1, initial=1e30) for side in (is_banned[present], ~is_banned[present])
     )
     random = np.random.default_rng(0)
-    owners, blocks, constants = [], [], []
+    owners, quadratics, constants, centre = [], [], [], centres.mean(axis=0).astype(np.float32)
     for code in present:
         own, own_weights = scores[codes == code], weights[codes == code]
         most = len(own) // _SPECTRA_PER_COMPONENT
@@ -66,11 +81,13 @@ def fit_mixtures(scores: Floats, codes: Integers, weights: Floats, is_banned: Ma
             # Fitted to few spectra, a component is too tight for new ones.
             whitener /= np.sqrt(1 + size / (shares.sum() + _PRIOR_SPECTRA))
             owners.append(code)
-            blocks.append(np.vstack([whitener.T, -whitener @ mean]))
+            affine = np.column_stack([whitener, whitener @ (centre - mean)])
+            quadratics.append((affine.T @ affine * (2 - np.eye(size + 1)))[_pairs(size)])
             constants.append(np.log(np.average(shares, weights=own_weights) / len(counts) * np.diag(whitener).prod()))
     return ClassMixtures(
         codes=np.array(owners),
-        matrix=np.hstack(blocks).astype(np.float32),
+        centre=centre,
+        quadratics=np.array(quadratics, np.float32),
         constants=np.array(constants, np.float32),
         classes=is_banned.size,
     )
