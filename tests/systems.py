@@ -27,6 +27,7 @@ def trust_under_wine(authority, monkeypatch):
     import win32crypt
     import win32cryptcon as crypt
     from cryptography import x509
+    from truststore import _api
 
     store = win32crypt.CertOpenStore(
         crypt.CERT_STORE_PROV_SYSTEM, 0, None, crypt.CERT_SYSTEM_STORE_CURRENT_USER, "Root"
@@ -37,6 +38,9 @@ def trust_under_wine(authority, monkeypatch):
     monkeypatch.setattr("trustme._identity_string_to_x509", x509.DNSName)
     # For a certificate that the store refuses, truststore asks again with a structure that is too new for Wine 8.
     monkeypatch.setattr("truststore._windows._verify_using_custom_ca_certs", _refuse)
+    # On Windows it would also make the tests' own servers ask their clients for a certificate.
+    verify = _api._verify_peercerts
+    monkeypatch.setattr(_api, "_verify_peercerts", lambda line, **name: line.server_side or verify(line, **name))
 
 
 def _refuse(*_, **__):

@@ -5,6 +5,7 @@ import smtplib
 import ssl
 import threading
 from datetime import datetime, timedelta
+from functools import cache
 from urllib.parse import quote
 
 import pytest
@@ -17,7 +18,7 @@ from specwatch.alerts.channel import Channel
 from specwatch.config.alerting import Recipient
 from specwatch_drivers.errors import SpecwatchError
 from tests.end_to_end.receivers import HttpReceiver, SmtpReceiver
-from tests.systems import ON_WINDOWS, trust_under_wine
+from tests.systems import ON_WINDOWS, UNDER_WINE, trust_under_wine
 
 PASSWORD = "hunter2"
 SENDER = "from=specwatch@example.org"
@@ -35,16 +36,24 @@ def send(url):
     return cause
 
 
+# Wine reads its store only once.
+_one_authority = cache(trustme.CA)
+
+
 def server_context(authority, name="127.0.0.1", **options):
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert(name, **options).configure_cert(context)
+    certificate = authority.issue_cert(name, **options)
+    # Wine, unlike Windows, refuses a strange authority only if the server sends that along.
+    chain = certificate.private_key_and_cert_chain_pem.bytes() + authority.cert_pem.bytes() * UNDER_WINE
+    with trustme.Blob(chain).tempfile() as path:
+        context.load_cert_chain(path)
     return context
 
 
 @pytest.fixture
 def authority(tmp_path, monkeypatch):
     """A lab's own, in the system's certificate store and nowhere else."""
-    own = trustme.CA()
+    own = _one_authority()
     if ON_WINDOWS:
         trust_under_wine(own, monkeypatch)
     own.cert_pem.write_to_path(tmp_path / "system.pem")
