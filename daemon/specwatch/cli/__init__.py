@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from specwatch.cli import acquire, classify, demo, files, records, service, training, transfer, windows_service
+from specwatch.cli import acquire, classify, demo, files, records, service, training, transfer, users, windows_service
 from specwatch.cli.console import show_error
 from specwatch_drivers.errors import SpecwatchError
 
@@ -21,6 +21,7 @@ app = typer.Typer(
 )
 for commands in (demo, training, classify, service, records, files, transfer, acquire):
     app.add_typer(commands.app)
+app.add_typer(users.app, name="user")
 app.add_typer(windows_service.app, name="service")
 
 

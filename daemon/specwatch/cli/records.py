@@ -122,7 +122,7 @@ def ack(
     from specwatch.ledger.alerts import acknowledge, comments_on
 
     ledger = open_ledger(config, state)
-    alert = acknowledge(ledger, alert_id, _who(by), comment)
+    alert = acknowledge(ledger, alert_id, signer(by), comment)
     show(f"Acknowledged by {alert.acknowledged_by}: {alert.title}")
     if comments_on(ledger, alert.id):
         show("That was earlier, and your comment has been added.")
@@ -179,13 +179,13 @@ def approve(
     loss = weakening(ledger, current_models(ledger).get(folder), loaded)
     if loss is None:
         return show(f"{loaded.name} bans all that the model of {folder} does, so it needs no approval.")
-    approval = Approval(loaded.sha256, *signed(_who(by), comment))
+    approval = Approval(loaded.sha256, *signed(signer(by), comment))
     approve_model(ledger, folder, loaded.name, approval)
     show(f"Approved by {approval.who}: {loss}.")
     return show(f"{folder} uses it as soon as it is that folder's `model`, and the recipients are then told.")
 
 
-def _who(by: str | None) -> str:
+def signer(by: str | None) -> str:
     import getpass
     import os
 

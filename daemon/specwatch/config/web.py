@@ -10,7 +10,7 @@ from pydantic import SecretStr, field_validator, model_validator
 
 from specwatch.config.access import Access
 from specwatch.config.secrets import SecretFile, read_secret
-from specwatch.config.section import Name, OneOrMore, Section
+from specwatch.config.section import ConfigPath, Name, OneOrMore, Section
 from specwatch_drivers.errors import SpecwatchError
 
 MIN_SECRET_LENGTH = 12
@@ -28,6 +28,8 @@ class WebSettings(Section):
     token_secret: SecretFile | None = None
     # Further names under which the page is reached, such as a proxy's.
     hosts: Annotated[tuple[Name, ...], OneOrMore] = ()
+    # Only in these may a manager choose export folders and libraries.
+    data_folders: Annotated[tuple[ConfigPath, ...], OneOrMore] = ()
 
     @field_validator("listen", mode="before")
     @classmethod
