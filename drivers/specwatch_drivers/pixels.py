@@ -1,7 +1,8 @@
 """An image's pixels, decoded only as they are asked for, so that memory does not grow with the image."""
 
+import mmap
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, cast
 
 import numpy as np
@@ -9,16 +10,18 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import DTypeLike, NDArray
 
 from specwatch_drivers.mapping import Buffer, release_pages
-from specwatch_drivers.spectra import Floats, Image, Integers, Spectra
+from specwatch_drivers.spectra import Floats, Image, Integers, Mask, Spectra
 
 Bands = slice | Integers
 
 _ALL = slice(None)
 _CHUNK_VALUES = 4_000_000
+# Handing back a mapping's pages takes longer the larger it is, so it is done only after this many bytes.
+_HELD_BYTES = 64_000_000
 
 
-class _LazyArray(NDArrayOperatorsMixin, ABC):
-    """Stands in for an array with a row for each pixel. Indexing gives a real one, and so does `np.asarray`."""
+class LazyArray(NDArrayOperatorsMixin, ABC):
+    """Stands in for an array with a row for each spectrum. Indexing gives a real one, and so does `np.asarray`."""
 
     ndim = 2
     shape: tuple[int, int]
@@ -47,7 +50,7 @@ class _LazyArray(NDArrayOperatorsMixin, ABC):
         return cast(Floats, whole)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        arrays = (np.asarray(each) if isinstance(each, _LazyArray) else each for each in inputs)
+        arrays = (np.asarray(each) if isinstance(each, LazyArray) else each for each in inputs)
         return getattr(ufunc, method)(*arrays, **options)
 
     def as_array(self) -> Floats:
@@ -56,7 +59,7 @@ class _LazyArray(NDArrayOperatorsMixin, ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class Pixels(_LazyArray):
+class Pixels(LazyArray):
     """The spectra `(stored - offset) * gain` in single precision, in the bands that are not bad."""
 
     data: Buffer
@@ -65,6 +68,7 @@ class Pixels(_LazyArray):
     offset: Floats | None = None  # (columns, all bands)
     gain: Floats | None = None
     no_data: float | None = None
+    _touched_rows: list[int] = field(default_factory=lambda: [0])
 
     @property
     def shape(self) -> tuple[int, int]:  # type: ignore[override]
@@ -72,7 +76,32 @@ class Pixels(_LazyArray):
 
     def rows(self, start: int, stop: int, bands: Bands = _ALL) -> Floats:
         wanted = _as_slice(self.good_bands[bands])
+        self._touch(stop - start)
         return self._decode(self.stored[start:stop][:, :, wanted], (_ALL, wanted))
+
+    def blank(self, start: int, stop: int) -> Mask:
+        """(rows, columns) the pixels that are stored as zeros, like the part of a copy that has not arrived."""
+        stored = self.stored[start:stop]
+        blank: Mask = stored[:, :, self.good_bands[self.good_bands.size // 2]] == 0
+        if blank.any():
+            blank[blank] = ~stored[blank].any(axis=1)
+        return blank
+
+    def take(self, pixels: Integers) -> Floats:
+        """The spectra of some pixels, which is quickest if they ascend."""
+        row, column = np.divmod(pixels, self.stored.shape[1])
+        parts = np.flatnonzero(np.diff(row // max(_HELD_BYTES // 4 // self.stored[0].nbytes, 1))) + 1
+        values = []
+        for rows, columns in zip(np.split(row, parts), np.split(column, parts), strict=True):
+            self._touch(int(np.count_nonzero(np.diff(rows))) + 1)
+            values.append(self._decode(self.stored[rows, columns], (columns, _ALL)))
+        return (np.concatenate(values) if parts.size else values[0])[:, _as_slice(self.good_bands)]
+
+    def _touch(self, rows: int) -> None:
+        self._touched_rows[0] += rows
+        if self._touched_rows[0] * self.stored[0].nbytes > _HELD_BYTES:
+            self._touched_rows[0] = rows
+            release_pages(self.data)
 
     def _take(self, pixels: range | Integers) -> Floats:
         columns = self.stored.shape[1]
@@ -80,19 +109,18 @@ class Pixels(_LazyArray):
             first, skipped = divmod(pixels.start, columns)
             block = self.rows(first, -(-pixels.stop // columns))
             return block.reshape(-1, self.shape[1])[skipped : skipped + len(pixels)]
-        row, column = np.divmod(np.asarray(pixels, dtype=np.intp), columns)
-        return self._decode(self.stored[row, column], (column, _ALL))[:, _as_slice(self.good_bands)]
+        return self.take(np.asarray(pixels, dtype=np.intp))
 
     def _decode(self, stored: NDArray[Any], place: tuple[Bands, Bands]) -> Floats:
         with np.errstate(all="ignore"):
-            values = stored.astype(np.float32)
+            as_stored = self.no_data is None and self.offset is None and self.gain is None and stored.flags.aligned
+            values = stored.astype(np.float32, copy=not as_stored)
             if self.no_data is not None:
                 values[stored == self.no_data] = np.nan
             if self.offset is not None:
                 values -= self.offset[place]
             if self.gain is not None:
                 values *= self.gain[place]
-        release_pages(self.data)
         return values
 
 
@@ -103,7 +131,7 @@ def _as_slice(bands: Integers) -> Bands:
     return slice(int(bands[0]), int(bands[-1]) + 1, int(steps[0])) if is_even else bands
 
 
-class GridPositions(_LazyArray):
+class GridPositions(LazyArray):
     """Each pixel's x and y from the first: in µm, or in pixels where their size is not known."""
 
     def __init__(self, image: Image) -> None:
@@ -122,10 +150,17 @@ def image_rows(spectra: Spectra, start: int, stop: int, bands: Bands = _ALL) -> 
 
     This is the quickest way to the values: they keep the file's order in memory, and may be a read-only view.
     """
+    return as_pixels(spectra).rows(start, stop, bands)
+
+
+def as_pixels(spectra: Spectra) -> Pixels:
+    """The pixels of any image, whether they are decoded already or not."""
     if spectra.image is None:
         raise ValueError("the spectra are no image")
-    y: object = spectra.y
-    if isinstance(y, Pixels):
-        return y.rows(start, stop, bands)
-    columns = spectra.image.columns
-    return spectra.y[start * columns : stop * columns].reshape(-1, columns, spectra.x.size)[:, :, bands]
+    owner: object = spectra.y
+    if isinstance(owner, Pixels):
+        return owner
+    while isinstance(owner, np.ndarray | memoryview):
+        owner = owner.obj if isinstance(owner, memoryview) else owner.base
+    stored = spectra.y.reshape(spectra.image.rows, spectra.image.columns, spectra.x.size)
+    return Pixels(owner if isinstance(owner, mmap.mmap) else b"", stored, np.arange(spectra.x.size))

@@ -28,11 +28,7 @@ def simulate_map(
 ) -> Spectra:
     """A map of a new sample: a feed of `FEEDS` or shares of ingredients, with so many planted particles."""
     random = np.random.default_rng(seed)
-    shares = FEEDS[feed] if isinstance(feed, str) else feed
-    planted = dict(particles or {})
-    weights = np.array(list(shares.values()))
-    drawn = random.multinomial(columns * rows - sum(planted.values()), weights / weights.sum())
-    counts = [*zip(shares, drawn, strict=True), *planted.items()]
+    counts = ingredient_counts(feed, particles, columns * rows, random)
     reflectance = np.vstack([measure_particles(material, count, random) for material, count in counts])
     point = np.arange(columns * rows)
     return Spectra(
@@ -45,6 +41,16 @@ def simulate_map(
             sample_name=name, instrument="Simulated NIR microscope", scans=70, reflection=True, simulated=True
         ),
     )
+
+
+def ingredient_counts(
+    feed: str | Mapping[str, float], planted: Mapping[str, int] | None, total: int, random: np.random.Generator
+) -> list[tuple[str, int]]:
+    """The planted ones come last."""
+    shares, planted = FEEDS[feed] if isinstance(feed, str) else feed, planted or {}
+    weights = np.array(list(shares.values()))
+    drawn = random.multinomial(total - sum(planted.values()), weights / weights.sum())
+    return [*zip(shares, drawn, strict=True), *planted.items()]
 
 
 def map_bytes(spectra: Spectra) -> bytes:

@@ -15,15 +15,13 @@ _TILT = ((_NM - 1800) / 700).astype(np.float32)
 _CONSTITUENTS = np.array([absorption(bands, _NM) for bands in BANDS.values()], np.float32)
 # Small bands all along the axis stand for the chemistry that the constituents leave out.
 _RIPPLES = np.array([absorption([(centre, 24, 1)], _NM) for centre in range(1150, 2500, 34)], np.float32)
-# The detector is poor at both ends, which is why the method crops them.
-_NOISE_SHAPE = (1 + 5 * np.exp(-(_NM - 1110) / 70) + 4 * np.exp((_NM - 2500) / 45)).astype(np.float32)
 
 _SAMPLE_SPREAD = 0.10
 _INGREDIENT_RIPPLE, _SAMPLE_RIPPLE, _PARTICLE_RIPPLE = 0.004, 0.004, 0.026
 _NOISE = 0.0025
 
 
-def measure_particles(material: str, count: int, random: np.random.Generator) -> Floats:
+def measure_particles(material: str, count: int, random: np.random.Generator, *, noisy: bool = True) -> Floats:
     """(count, wavenumbers) reflectances, from 0 to 1, of one new sample of an ingredient or a foreign material."""
     if material in FOREIGN_BANDS:
         absorbing = np.tile(absorption(FOREIGN_BANDS[material], _NM).astype(np.float32), (count, 1))
@@ -41,9 +39,15 @@ def measure_particles(material: str, count: int, random: np.random.Generator) ->
     reflectance = 1 / (1 + ratio + np.sqrt(ratio * (ratio + 2)))
     glare = 0.04 * np.exp(per_particle(0.1, 0.4))
     focus = 0.62 * np.exp(per_particle(0.06, 0.16) + per_particle(0.01, 0.025) * _TILT)
-    noise = random.standard_normal(reflectance.shape, np.float32) * _NOISE_SHAPE * np.float32(_NOISE)
-    measured: Floats = focus * (glare + (1 - glare) * reflectance) + noise
-    return measured
+    measured: Floats = focus * (glare + (1 - glare) * reflectance)
+    return measured + detector_noise(count, _NM, random) if noisy else measured
+
+
+def detector_noise(count: int, nm: Floats, random: np.random.Generator) -> Floats:
+    """The detector is poor at both ends, which is why the method crops them."""
+    shape = (1 + 5 * np.exp(-(nm - 1110) / 70) + 4 * np.exp((nm - 2500) / 45)).astype(np.float32)
+    noise: Floats = random.standard_normal((count, nm.size), np.float32) * shape * np.float32(_NOISE)
+    return noise
 
 
 def _compositions(material: str, count: int, random: np.random.Generator) -> Floats:
