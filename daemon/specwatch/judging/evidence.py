@@ -5,6 +5,7 @@ from math import isqrt
 
 import numpy as np
 
+from specwatch.judging.image_pictures import close_up, image_picture
 from specwatch.judging.screening import describe_hit, strongest_hits
 from specwatch.judging.settings import JudgingSettings
 from specwatch.judging.spectrum_groups import Part, Sample
@@ -18,6 +19,8 @@ MAX_SAMPLES = 12
 _MAX_MAPS, _MAX_POINTS, _MAX_CURVES, _MAX_NUMBERED = 16, 400, 5, 20
 # The maps of a page share this many cells, which keeps it light.
 _CELLS_A_PAGE, _MIN_CELLS_A_SIDE = 80 * 80, 20
+# Most of an image is holder, which takes no room.
+_FINER_FOR_IMAGES, _MAX_CLOSE_UPS = 2, 12
 
 
 def gather_evidence(samples: Sequence[Sample], model: Model, settings: JudgingSettings) -> Evidence:
@@ -54,6 +57,7 @@ def _sample_evidence(sample: Sample, model: Model, columns: Integers, side: int)
     return SampleEvidence(
         sample_id=sample.sample_id,
         maps=maps,
+        close_ups=_close_ups(sample, suspects[:_MAX_CLOSE_UPS]),
         maps_left_out=sum(map(_is_map, sample.examined)) - len(maps),
         measured=[
             Curve(name=_spectrum_name(sample, int(index)), y=_short(row[columns]))
@@ -82,7 +86,7 @@ def _spectrum_name(sample: Sample, index: int) -> str:
 
 
 def _is_map(part: Part) -> bool:
-    return part.run.spectra.positions is not None and part.rows.size > 1
+    return part.run.particles is not None or (part.run.spectra.positions is not None and part.rows.size > 1)
 
 
 def _map_pictures(sample: Sample, suspects: Integers, side: int) -> list[MapPicture]:
@@ -95,7 +99,22 @@ def _map_pictures(sample: Sample, suspects: Integers, side: int) -> list[MapPict
             maps.append((part, rows, own))
     # If there are too many, those with the strongest suspects stay.
     kept = sorted(sorted(maps, key=lambda one: min(one[2], default=np.inf))[:_MAX_MAPS], key=lambda one: one[1][0])
-    return [_map_picture(part, results.take(rows), np.flatnonzero(hits[rows]), own, side) for part, rows, own in kept]
+    return [
+        _map_picture(part, results.take(rows), np.flatnonzero(hits[rows]), own, side)
+        if part.run.particles is None
+        else image_picture(part.run, hits[rows], own, _FINER_FOR_IMAGES * side)
+        for part, rows, own in kept
+    ]
+
+
+def _close_ups(sample: Sample, suspects: Integers) -> list[MapPicture]:
+    pictures = []
+    for rank, index in enumerate(suspects.tolist() if sample.is_imaged else (), 1):
+        run, particle = sample.locate(index)
+        if run.particles is not None:
+            hits = sample.results.hits[index - particle :][: len(run.particles)]
+            pictures.append(close_up(run, hits, rank, particle))
+    return pictures
 
 
 def _map_picture(

@@ -3,8 +3,8 @@
 import hashlib
 import os
 import stat
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from specwatch_drivers.errors import ReadError
@@ -20,6 +20,7 @@ class Export:
     data: Buffer
     sha256: str
     is_open: bool | None = None  # for writing, if the system tells
+    companions: Mapping[str, Buffer] = field(default_factory=dict)
 
     @classmethod
     def of(cls, name: str, data: bytes) -> "Export":

@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 
 from specwatch.judging.conclusion import Conclusion, count_by_class, listed
+from specwatch.judging.image_facts import image_fields
 from specwatch.judging.quantity import quantify_sample
 from specwatch.judging.replicates import average
 from specwatch.judging.screening import screen_sample
@@ -41,11 +42,13 @@ def judge_sample(
     invalid = {"not convertible": unexamined} if unexamined else {}
     if missing := next((part.run.spectra.origin.doubt for part in sample.parts if part.run.spectra.origin.doubt), None):
         doubt = Doubt(missing, "export it again")
+    doubt = next((part.run.doubt for part in sample.parts if part.run.doubt), doubt)
     if obstacle:
         doubt = Doubt(obstacle, "check the export's range and units, and measure again")
     if not sample.examined:
         assert doubt is not None
         words = worded(f"{name} cannot be judged: {doubt.reason}", doubt.next_step)
+        words |= image_fields(sample)
         return SampleVerdict(
             sample_id=name, outcome="inconclusive", spectra=len(sample), invalid_spectra=invalid, **words
         ), []
@@ -58,7 +61,7 @@ def judge_sample(
         doubt = doubt or (Doubt(averaged.doubt, "measure it again") if averaged.doubt else None)
     unjudged = too_many_unjudged(model, deciding)
     if unjudged:
-        doubt = _why_unjudged(deciding, model, "the mean of its repeats" if sample.averaged else "its spectrum")
+        doubt = _why_unjudged(deciding, model, sample)
 
     label = _label(deciding, model)
     outcome, finding, next_step, fields, remarks = _CONCLUDE[model.kind](sample, deciding, model, settings)
@@ -90,6 +93,7 @@ def judge_sample(
         label=label,
         composition=count_by_class(single.codes[single.judged | single.hits], model.classes),
         distance=round(float(np.median(distances)), 3) if distances.size else None,
+        **image_fields(sample),
         **fields,
     ), warnings
 
@@ -98,15 +102,17 @@ def _label(deciding: SpectrumResults, model: Model) -> str | None:
     return next(iter(count_by_class(deciding.codes[deciding.judged | deciding.hits], model.classes)), None)
 
 
-def _why_unjudged(results: SpectrumResults, model: Model, lone: str) -> Doubt:
+def _why_unjudged(results: SpectrumResults, model: Model, sample: Sample) -> Doubt:
+    one, many = sample.counted_as
+    lone = "the mean of its repeats" if sample.averaged else f"its {one}"
     invalid, unlike = ~results.valid, results.valid & ~results.judged
     if invalid.sum() >= unlike.sum():
         fault = FAULTS[np.bincount(results.faults[invalid]).argmax()]
-        which = f"{lone} has" if len(results) == 1 else f"{invalid.sum()} of {len(results)} spectra have"
+        which = f"{lone} has" if len(results) == 1 else f"{invalid.sum()} of {len(results)} {many} have"
         return Doubt(
             f"{which} no usable signal ({fault})", "check the holder, the instrument and the units, and measure again"
         )
-    which = f"{lone} is" if len(results) == 1 else f"{unlike.sum()} of {len(results)} spectra are"
+    which = f"{lone} is" if len(results) == 1 else f"{unlike.sum()} of {len(results)} {many} are"
     nearest = count_by_class(results.codes[unlike & results.looks_banned], model.classes)
     leaning = f", some nearest to {listed(list(nearest))}" if nearest else ""
     if nearest and len(results) == 1:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from specwatch.judging.conclusion import Conclusion, count_by_class, listed, rounded
+from specwatch.judging.image_facts import banned_area, size_of_particle
 from specwatch.judging.maps import independent_maps
 from specwatch.judging.settings import JudgingSettings
 from specwatch.judging.spectrum_groups import Sample
@@ -85,7 +86,7 @@ def screen_sample(sample: Sample, deciding: SpectrumResults, model: Model, setti
         "points_needed": _more_points(screening, settings) if outcome == "repeat" and sample.of_points else None,
         "hits": [describe_hit(sample, int(index), model) for index in hits[:MAX_HITS_LISTED]],
         "rule": Rule(
-            description=_OF_POINTS if sample.of_points else _OF_BULK,
+            description=_OF_POINTS.replace("point", "particle" if sample.is_imaged else "point") if sample.of_points else _OF_BULK,
             false_alarm_rate=settings.false_alarm_rate,
             chance=rounded(max(screening.chance, 1e-9)),
             expected_false_hits=rounded(screening.expected_false_hits),
@@ -93,6 +94,8 @@ def screen_sample(sample: Sample, deciding: SpectrumResults, model: Model, setti
             evidence=screening.evidence and rounded(screening.evidence),
         ),
     }
+    if sample.is_imaged:
+        fields |= {"banned_particles": int(hits.size), "banned_area_share": banned_area(sample, used, hits)}
     return Conclusion(outcome, finding, next_step, fields, warnings)
 
 
@@ -105,10 +108,10 @@ def _what_was_seen(sample: Sample, seen: SpectrumResults, screening: Screening, 
         )
         return f"it looks like a blend with about {screening.blend.share:.0%} {material}"
     if hits and len(seen) > 1:
-        spectra = "repeats" if sample.averaged else "spectra"
+        spectra = "repeats" if sample.averaged else sample.counted_as[1]
         return f"{hits:,} of {len(seen):,} {spectra} {'looks' if hits == 1 else 'look'} like {materials}"
     if names:
-        return f"{'the mean of its repeats' if sample.averaged else 'its spectrum'} looks like {materials}"
+        return f"{'the mean of its repeats' if sample.averaged else f'its {sample.counted_as[0]}'} looks like {materials}"
     return ""
 
 
@@ -116,6 +119,7 @@ def _in_words(
     sample: Sample, seen: SpectrumResults, screening: Screening, what: str, twins: bool, settings: JudgingSettings
 ) -> tuple[Outcome, str, str]:
     name, level = sample.sample_id, percent(settings.screening_level)
+    one, many = sample.counted_as
     alike = ", and the model cannot tell which: it is one of these two" if twins else ""
     if screening.decision is Decision.DETECTED:
         what = what or "it looks like banned material"
@@ -129,12 +133,12 @@ def _in_words(
         found = f"a blend with {percent(rounded(limit, 2))} or more would show" if limit < 1 else "a blend may not show"
         return "not_detected", f"No banned material was seen in {name}: {found}", "nothing to do"
     if screening.decision is Decision.CLEARED:
-        counts = f"{len(seen):,} spectra, with {counted(int(seen.hits.sum()), 'hit')} and {unjudged:,} unjudged"
+        counts = f"{len(seen):,} {many}, with {counted(int(seen.hits.sum()), 'hit')} and {unjudged:,} unjudged"
         finding = f"No banned material was found in {name}: a share of {level} is ruled out at 95% by {counts}"
         return "not_detected", finding, "nothing to do"
 
     if strays := int(np.count_nonzero(seen.looks_banned & ~seen.hits)):
-        what = what or f"{strays:,} of {len(seen):,} spectra could not be judged but lean towards banned material"
+        what = what or f"{strays:,} of {len(seen):,} {many} could not be judged but lean towards banned material"
     if not sample.of_points:
         why = "though their mean does not" if sample.averaged and seen.hits.any() else "which is too little to be sure"
         return "repeat", f"In {name}, {what or 'something leans towards banned material'}, {why}", "measure it again"
@@ -142,9 +146,10 @@ def _in_words(
         why = alike or (", which is too little to be sure" if screening.blend else ", too few to be sure")
         finding = f"In {name}, {what}{why}"
     else:
-        counts = counted(len(seen), "spectrum", "spectra") + (f", {unjudged:,} of them unjudged," if unjudged else "")
+        counts = counted(len(seen), one, many) + (f", {unjudged:,} of them unjudged," if unjudged else "")
         finding = f"In {name}, nothing looks banned, but {counts} cannot rule out a share of {level}"
-    next_step = f"measure a further map of at least {_more_points(screening, settings):,} new points"
+    further, things = ("image", "particles") if sample.is_imaged else ("map", "points")
+    next_step = f"measure a further {further} of at least {_more_points(screening, settings):,} new {things}"
     if all(part.run.spectra.positions is None for part in sample.parts) and len(seen) <= _MAX_REPLICATES:
         next_step += ", or set average_repeats if these are replicates"
     return "repeat", finding, next_step
@@ -157,7 +162,7 @@ def _more_points(screening: Screening, settings: JudgingSettings) -> int:
 
 def describe_hit(sample: Sample, index: int, model: Model) -> Hit:
     run, row = sample.locate(index)
-    positions = run.spectra.positions
+    positions, (pixels, diameter) = run.spectra.positions, size_of_particle(run, row)
     return Hit(
         file=run.file,
         spectrum=run.first_number + row,
@@ -166,4 +171,6 @@ def describe_hit(sample: Sample, index: int, model: Model) -> Hit:
         else (round(float(positions[row, 0]), 2), round(float(positions[row, 1]), 2)),
         label=model.classes[sample.results.codes[index]],
         margin=round(float(sample.results.margins[index]), 3),
+        pixels=pixels,
+        diameter=diameter,
     )

@@ -49,6 +49,15 @@ class Sample:
     def __len__(self) -> int:
         return sum(part.rows.size for part in self.parts)
 
+    @property
+    def is_imaged(self) -> bool:
+        return any(part.run.particles is not None for part in self.parts)
+
+    @property
+    def counted_as(self) -> tuple[str, str]:
+        """The words for one of its spectra, and for several."""
+        return ("particle", "particles") if self.is_imaged else ("spectrum", "spectra")
+
     @cached_property
     def examined(self) -> list[Part]:
         """The parts that reached the model. Results and indices count along these."""
@@ -150,5 +159,7 @@ def _key_of(name: str) -> tuple[str, bool]:
 
 
 def _is_map(parts: Sequence[Part]) -> bool:
+    if any(part.run.particles is not None for part in parts):
+        return True
     placed = [part.run.spectra.positions[part.rows] for part in parts if part.run.spectra.positions is not None]
     return bool(placed) and are_different_places(np.vstack(placed))

@@ -18,6 +18,11 @@ class MapPicture(Record):
     points: int
     merged: bool = False  # some cells hold several points
     numbered: dict[int, int] = {}  # the cell of each of the strongest suspects, by its rank from 1
+    # Of an image, whose cells that are not measured are the holder.
+    particles: int | None = None
+    unit: str = "µm"
+    top_down: bool = False  # y runs downwards, as in a camera's image
+    outlined: list[int] = []  # the cells of banned particles
 
 
 class Curve(Record):
@@ -28,6 +33,7 @@ class Curve(Record):
 class SampleEvidence(Record):
     sample_id: str
     maps: list[MapPicture] = []
+    close_ups: list[MapPicture] = []  # of the strongest suspects in images, each `numbered` by its rank
     maps_left_out: int = 0
     measured: list[Curve] = []  # the strongest suspects, else the sample's own spectra
     library: list[Curve] = []  # class means to compare them with

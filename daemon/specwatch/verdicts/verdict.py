@@ -44,16 +44,37 @@ class ModelStamp(Record):
 
 
 class Hit(Record):
-    """A spectrum that looks banned."""
+    """A spectrum, or a particle of an image, that looks banned."""
 
     file: str
     spectrum: int
-    """Its number in the file, from 1."""
+    """Its number in the file, from 1; in an image, among the particles."""
     position: tuple[float, float] | None
-    """Stage x and y, in µm."""
+    """Stage x and y, in µm. For a particle its centre, in pixels if the image states no pixel size."""
     label: str
     margin: float
     """How far it lies on the banned side. The library's hardest banned spectra have about 1."""
+    pixels: int | None = None
+    """A particle's area."""
+    diameter: float | None = None
+    """Of a circle of that area, in µm."""
+
+
+class ImageFacts(Record):
+    """An image that was judged particle by particle."""
+
+    file: str
+    columns: int
+    rows: int
+    pixel_size: tuple[float, float] | None
+    """Width and height in µm, if the file states them."""
+    particles: int
+    covered: float
+    """The share of the pixels that belong to a particle."""
+    median_pixels: int
+    """The median area of a particle."""
+    dense_layer: bool
+    """The particles lie so close that patches of alike pixels are counted for them."""
 
 
 class Share(Record):
@@ -144,7 +165,7 @@ class SampleVerdict(_Worded):
     next_step: str = ""
     remarks: list[str] = []
     spectra: int
-    """Spectra read."""
+    """Spectra read. Of an image, here and in all counts, one for each particle."""
     valid_spectra: int = 0
     """Spectra with a usable signal."""
     unlike_spectra: int = 0
@@ -152,6 +173,12 @@ class SampleVerdict(_Worded):
     invalid_spectra: dict[str, int] = {}
     """The rest, counted by cause."""
     banned_spectra: int = 0
+    particles: int | None = None
+    """Null unless the sample has an image."""
+    banned_particles: int | None = None
+    banned_area_share: float | None = None
+    """The banned particles' share of the area of all particles. It is no share of mass."""
+    images: list[ImageFacts] = []
     label: str | None = None
     """The most frequent class."""
     value: float | None = None

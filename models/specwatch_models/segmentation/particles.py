@@ -80,6 +80,51 @@ class Particles:
         y, positions = _Means(self).as_array(), self.position_of(self.centres)
         return replace(self.source, y=y, positions=positions, image=None, names=None, sample_ids=None, repeats=False)
 
+    def take(self, kept: Mask) -> "Particles":
+        """The others count as holder."""
+        numbers = np.r_[np.where(kept, np.cumsum(kept) - 1, HOLDER), MISSING, HOLDER].astype(np.int32)
+        parts = {"members": self.members[kept], "on_rim": self.on_rim[kept], "covers": self.covers[kept]}
+        return replace(self, labels=numbers[self.labels], **parts)  # type: ignore[arg-type]
+
+    def _around(self, pixels: Integers) -> Integers:
+        """(9, pixels) each pixel and its neighbours."""
+        row, column = np.divmod(pixels, self.image.columns)
+        steps = np.arange(-1, 2)[:, None]
+        rows, columns = (row + steps).clip(0, self.image.rows - 1), (column + steps).clip(0, self.image.columns - 1)
+        return (rows[:, None] * self.image.columns + columns).reshape(9, -1)
+
+    def is_beside_holder(self, pixels: Integers) -> Mask:
+        return np.asarray((self.labels.ravel()[self._around(pixels)] == HOLDER).any(axis=0))
+
+    def with_parted(self, pixels: Integers, covers: Floats, of_a_kind: Mask) -> tuple["Particles", Integers]:
+        """Each group of these pixels joins a particle `of_a_kind` that it touches, or else becomes a new one.
+
+        A new one's spectrum is that of its first pixel, whose index is given too.
+        """
+        from scipy import ndimage
+
+        labels = self.labels.copy()
+        chosen = np.zeros(labels.shape, bool)
+        chosen.ravel()[pixels] = True
+        groups = ndimage.label(chosen, np.ones((3, 3)))[0].ravel()[pixels] - 1
+        around = labels.ravel()[self._around(pixels)]
+        hosts = np.full(groups.max() + 1, HOLDER)
+        np.maximum.at(hosts, groups, np.where(np.r_[of_a_kind, False, False][around], around, HOLDER).max(axis=0))
+        firsts = np.unique(groups, return_index=True)[1][hosts == HOLDER]
+        hosts[hosts == HOLDER] = len(self) + np.arange(firsts.size)
+        # The faint edge of a particle is no part of its area.
+        moved = (hosts[groups] >= len(self)) | (labels.ravel()[pixels] >= 0)
+        labels.ravel()[pixels[moved]] = hosts[groups[moved]]
+        members = np.full((firsts.size, _MEMBERS), -1, self.members.dtype)
+        members[:, 0] = pixels[firsts]
+        return replace(
+            self,
+            labels=labels,
+            members=np.vstack([self.members, members]),
+            on_rim=np.r_[self.on_rim, covers[firsts] < 1],
+            covers=np.r_[self.covers, covers[firsts]],
+        ), firsts
+
     def mean_ratios(self, members: Integers) -> Floats:
         used = members >= 0
         order = np.argsort(members[used], kind="stable")

@@ -9,7 +9,7 @@ from specwatch.verdicts.pages.plots import Plot, Scale, lines
 from specwatch.verdicts.verdict import Hit, SampleVerdict
 
 _COLOURS, _MAX_CLASSES, _MAX_SUSPECTS = 6, 10, 20
-_ONE_MAP, _SEVERAL_MAPS = 340, 220
+_ONE_MAP, _SEVERAL_MAPS, _CLOSE_UP = 340, 220, 130
 _X_LABELS = {"nm": "Wavelength (nm)", "µm": "Wavelength (µm)", "cm-1": "Wavenumber (cm⁻¹)"}
 
 
@@ -40,6 +40,7 @@ class SampleView:
     suspects: Sequence[Hit]
     ingredients: list[Ingredient]
     maps: list[MapDrawing]
+    close_ups: list[MapDrawing]
     spectra: Plot | None
     value_scale: ValueScale | None
 
@@ -67,6 +68,7 @@ def view_sample(sample: SampleVerdict, evidence: Evidence) -> SampleView:
         suspects,
         ingredients,
         [draw_map(picture, styles, banned, longest) for picture in drawn.maps],
+        [draw_map(picture, styles, banned, _CLOSE_UP) for picture in drawn.close_ups],
         _spectra(drawn, evidence, "suspect" if suspects else "measured") if drawn.measured else None,
         _value_scale(sample, evidence),
     )
