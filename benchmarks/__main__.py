@@ -10,6 +10,7 @@ RUNS = {
     "reading": [["reading"]],
     "startup": [["startup"]],
     "daemon": [["daemon"]],
+    "images": [["images", "speed"]],
     "pages": [["pages"]],
 }
 

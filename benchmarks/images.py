@@ -107,7 +107,9 @@ def real(images):
 def simulated(model, images):
     print(f"\nSimulated, {PARTICLES:,} particles, of which {touching_share(layout(PARTICLES, 0)):.0%} touch another")
     heading()
-    for number, (feed, name) in enumerate((("cereal", "Cereal"), ("compound", "Compound feed"), ("mineral", "Sediment"))):
+    for number, (feed, name) in enumerate(
+        (("cereal", "Cereal"), ("compound", "Compound feed"), ("mineral", "Sediment"))
+    ):
         for planted in (0, 5, 10):
             random, samples = np.random.default_rng([7, number, planted]), []
             for at in range(images if feed == "cereal" or not planted else -(-images // 3)):
@@ -159,7 +161,8 @@ def speed(model):
             turns = [[timed(work) for work in works] for _ in range(7)]
             (floor, _), (ours, processor) = np.min(turns, axis=0)
             peer = min(timed(lambda: ace(header, target))[0] for _ in range(2))  # noqa: B023
-            cells = f"{floor:.2f} s | {ours:.2f} s ({processor:.2f}) | {ours / floor:.2f} | {peer:.2f} s | {peer / ours:.1f}"
+            cells = f"{floor:.2f} s | {ours:.2f} s ({processor:.2f}) | {ours / floor:.2f}"
+            cells += f" | {peer:.2f} s | {peer / ours:.1f}"
             print(f"| {np.dtype(dtype).name}, {interleave} | {particles:,} | {cells} |", flush=True)
 
 

@@ -11,6 +11,8 @@ from pathlib import Path
 
 # Where one header fits several files, the earlier ending is taken.
 _DATA_ENDINGS = (".raw", ".img", ".dat", ".bil", ".bip", ".bsq", ".bin", ".cube", ".hyspex", ".sli", "")
+# What a camera's program saves with an image: settings, logs and a preview.
+_NOTE_ENDINGS = (".xml", ".xsl", ".log", ".nav", ".validated", ".png", ".jpg")
 
 
 class Reference(StrEnum):
@@ -52,6 +54,18 @@ def is_reference_name(name: str) -> bool:
     return name.lower().startswith(tuple(Reference)) and (is_header_name(name) or may_be_envi_data(name))
 
 
+def may_be_camera_note(name: str) -> bool:
+    return name.lower().endswith(_NOTE_ENDINGS)
+
+
+def camera_note(path: Path) -> str | None:
+    """What the file is likely to be, if it lies beside an image of its name, or in or around Specim's `capture`."""
+    if not may_be_camera_note(path.name):
+        return None
+    signs = path.parent / "capture", path.parent.parent / "capture", path.with_suffix(".hdr"), path.with_suffix(".HDR")
+    return "a camera's note on an image" if any(map(os.path.exists, signs)) else None
+
+
 def envi_exports(names: Iterable[str]) -> dict[str, EnviFiles]:
     """The ENVI exports among the names of one folder's files, by the name of the header."""
     present = set(names)
@@ -74,14 +88,28 @@ def envi_exports(names: Iterable[str]) -> dict[str, EnviFiles]:
 
 
 def export_files(path: Path) -> list[Path]:
-    """The files that are there of the export to which this one belongs, with the one that names it first."""
+    """The files of the export to which this one belongs, or belonged until now. The one that names it is first."""
+    if not path.name:
+        return [path]
     headers = (path.with_name(stem + ending) for stem in (path.stem, path.name) for ending in (".hdr", ".HDR"))
     # Listing a large folder for each of its files would be slow.
     if is_header_name(path.name) or (may_be_envi_data(path.name) and any(map(os.path.exists, headers))):
         stem = path.name.lower().partition(".")[0].rpartition("ref_")[2]
         with os.scandir(path.parent) as entries:
-            exports = envi_exports(entry.name for entry in entries if stem in entry.name.lower() and entry.is_file())
-        for files in exports.values():
+            names = [entry.name for entry in entries if stem in entry.name.lower() and entry.is_file()]
+        for files in envi_exports([*names, path.name]).values():
             if path.name in files.names:
                 return [path.with_name(name) for name in files.names]
     return [path]
+
+
+def export_of(path: Path) -> Path:
+    """The header for an image's data file, and any other file itself."""
+    return path if is_header_name(path.name) or is_reference_name(path.name) else export_files(path)[0]
+
+
+def image_part(path: Path) -> str | None:
+    """What the file is, if it is a part of an image and no export of its own."""
+    if is_reference_name(path.name):
+        return "the dark or white reference of an image"
+    return None if (first := export_of(path)) == path else f"the data of the image {first.name}"

@@ -23,12 +23,12 @@ def file_bytes(path: Path) -> Buffer:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
-def gather(blocks: Iterable[bytes], spool: Path | None = None) -> Buffer:
-    """Join blocks in memory, or once they are many in a nameless file in `spool`."""
+def gather(blocks: Iterable[bytes], spool: Path | None = None, expected: int = 0) -> Buffer:
+    """Join blocks in memory, or if they are or are `expected` to be many bytes, in a nameless file in `spool`."""
     blocks, held, size = iter(blocks), [], 0
     for block in blocks:
         held.append(block)
-        if (size := size + len(block)) >= _LARGE:
+        if max(size := size + len(block), expected) >= _LARGE:
             break
     else:
         return b"".join(held)

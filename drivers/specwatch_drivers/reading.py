@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from specwatch_drivers.companions import export_files, is_header_name, is_reference_name
+from specwatch_drivers.companions import export_files, is_header_name, is_reference_name, may_be_camera_note
 from specwatch_drivers.errors import IncompleteFileError, NoSpectraError, NotASampleError, ReadError
 from specwatch_drivers.mapping import Buffer, file_bytes
 from specwatch_drivers.readers.pe_binary import read_pe_binary
 from specwatch_drivers.readers.pe_blocks import MAGIC
-from specwatch_drivers.runs import with_assumptions
+from specwatch_drivers.runs import with_assumptions, with_doubt
 from specwatch_drivers.spectra import Spectra
 from specwatch_drivers.units import XUnit, YUnit
 
@@ -64,18 +64,21 @@ def read_bytes(data: Buffer, name: str, companions: Mapping[str, Buffer] | None 
     `companions` are the other files of an ENVI header's export, by their names without a folder.
     """
     in_place = _read_in_place(data, name, companions)
-    return in_place or [run for part in read_described(data, name) for run in part.runs]
+    runs = in_place or [run for part in read_described(data, name) for run in part.runs]
+    if companions and not _is_envi_header(data, name):
+        return [with_doubt(run, f"{next(iter(companions))} is named as if it belonged to it") for run in runs]
+    return runs
 
 
 def shows_spectra(data: Buffer, name: str) -> bool:
-    """For a file whose name suggests that it is no sample: True if it holds spectra, even cut or damaged ones."""
+    """For a file that is likely to be no sample: True if it holds spectra, even cut or damaged ones."""
     try:
         # A table of results may have figures at a few wavelengths.
         return any(run.x.size >= _MIN_POINTS_OF_A_SAMPLE for run in read_bytes(data, name))
     except (NoSpectraError, NotASampleError):
         return False
     except ReadError:
-        return any(data[:512])
+        return any(data[:512]) and not may_be_camera_note(name)
 
 
 def read_described(data: Buffer, name: str, companions: Mapping[str, Buffer] | None = None) -> "list[Described]":

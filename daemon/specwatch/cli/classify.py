@@ -10,6 +10,7 @@ from specwatch.cli.options import JsonOption, XUnitOption, YUnitOption
 from specwatch.judging.file_sets import Together, file_sets
 from specwatch.verdicts.outcomes import ALARMING, UNSETTLED
 from specwatch.verdicts.summary import SIMULATED
+from specwatch_drivers.companions import camera_note, export_of, image_part
 from specwatch_drivers.names import is_certainly_no_sample, why_no_sample
 
 if TYPE_CHECKING:
@@ -99,8 +100,8 @@ def classify(
 
 def _sets(files: list[Path], together: Together | None) -> list[tuple[list[Path], Together]]:
     samples = []
-    for path in dict.fromkeys(files):
-        if (reason := why_no_sample(path.name)) and not _holds_spectra(path):
+    for path in dict.fromkeys(map(export_of, files)):
+        if (reason := why_no_sample(path.name) or image_part(path) or camera_note(path)) and not _holds_spectra(path):
             show_note(f"Skipped {path.name}: {reason}.")
         else:
             samples.append(path)
@@ -111,7 +112,8 @@ def _holds_spectra(path: Path) -> bool:
     from specwatch_drivers.mapping import file_bytes
     from specwatch_drivers.reading import shows_spectra
 
-    return not is_certainly_no_sample(path.name) and path.is_file() and shows_spectra(file_bytes(path), path.name)
+    is_certain = is_certainly_no_sample(path.name) or image_part(path)
+    return not is_certain and path.is_file() and shows_spectra(file_bytes(path), path.name)
 
 
 def _print(verdict: "Verdict", as_json: bool) -> None:

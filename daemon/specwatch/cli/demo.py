@@ -41,9 +41,9 @@ def demo(
     show(f"   {MODEL} has learned {spectra:,} spectra.\n")
 
     with local_inbox() as inbox, running_daemon(home, inbox.url) as service:
-        show(f"2. The daemon is watching {service.folder}, and four exports arrive")
-        for name, content, data in exports():
-            verdict = service.judge(name, data)
+        show(f"2. The daemon is watching {service.folder}, and five exports arrive")
+        for name, content, files in exports():
+            verdict = service.judge(name, files)
             show(f"\n   {name} ({content}): {verdict.outcome}\n   {verdict.summary}")
 
         def detections() -> list[tuple[str, str]]:
@@ -54,6 +54,7 @@ def demo(
         show(f"\n3. The supervisor, here a receiver on this computer, got this alert\n\n{indent(title, '   | ')}")
         show(indent(text.replace("\r", ""), "   | ", lambda line: True))
         show(f"\n4. Each export has its verdict beside it. Open {service.folder / 'lot-102.fsm.verdict.html'}")
+        show("   or, for the image with its banned particles outlined, lot-105.hdr.verdict.html")
         if sys.stdin.isatty() and sys.stdout.isatty():
             show(f"   The supervisor's page is at {service.page_address()} until you press Enter.")
             with suppress(EOFError, KeyboardInterrupt):

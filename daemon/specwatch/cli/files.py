@@ -22,7 +22,8 @@ _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 def inspect(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Exports or tables of spectra.")],
     plot: Annotated[
-        Path | None, typer.Option(metavar="OUT", help="Draw the spectra into a .png, .svg or .pdf.")
+        Path | None,
+        typer.Option(metavar="OUT", help="Draw the spectra, and an image's particles, into a .png, .svg or .pdf."),
     ] = None,
     x_unit: XUnitOption = None,
     y_unit: YUnitOption = None,
@@ -32,10 +33,11 @@ def inspect(
     from specwatch_drivers.inspection.summary import summarise, summary_lines
     from specwatch_drivers.names import storable, why_no_sample
     from specwatch_drivers.reading import read
+    from specwatch_models.segmentation.particles import segment
 
     if plot is not None:
         _require_output(plot, _PLOT_SUFFIXES, files, "--plot")
-    drawn, failed = [], False
+    drawn, segmented, failed = [], [], False
     for path in files:
         try:
             runs = read(path, x_unit=x_unit, y_unit=y_unit)
@@ -46,6 +48,9 @@ def inspect(
                 show(json.dumps({"file": storable(str(path)), "error": str(error)}))
             continue
         summaries, skipped = [summarise(run) for run in runs], why_no_sample(path.name)
+        found = [segment(run) for run in runs]
+        for summary, particles in zip(summaries, found, strict=True):
+            summary["particles"] = None if particles is None else len(particles)
         skipped = skipped if is_certainly_no_sample(path.name) else None
         if as_json:
             show(json.dumps({"file": storable(str(path)), "skipped_as": skipped, "runs": summaries}))
@@ -54,11 +59,12 @@ def inspect(
             show("\n".join([str(path), *summary_lines(summaries), *notice]))
         if plot is not None:
             drawn += [(path.name, run) for run in runs]
+            segmented += [(path.name, each.source, each.labels) for each in found if each is not None]
     if plot is not None and drawn:
         from specwatch_drivers.atomic import write_atomically
         from specwatch_drivers.inspection.plot import plot_bytes
 
-        write_atomically(plot, plot_bytes(drawn, plot.suffix.lower()[1:]))
+        write_atomically(plot, plot_bytes(drawn, plot.suffix.lower()[1:], segmented))
         show_note(f"Wrote {plot}.")
     if failed:
         raise typer.Exit(1)

@@ -13,10 +13,12 @@ from specwatch.verdicts.files import verdict_paths
 from specwatch.verdicts.verdict import Verdict
 from specwatch_drivers.errors import SpecwatchError
 from specwatch_drivers.mapping import file_bytes
+from specwatch_drivers.writers.envi import envi_files
 from specwatch_models.library.loading import load_library
 from specwatch_models.progress import Progress
 from specwatch_models.recipes.loading import load_recipe
 from specwatch_models.simulation.feed import map_bytes, simulate_map, write_library
+from specwatch_models.simulation.images import simulate_image
 from specwatch_models.simulation.ingredients import BANNED, BONE_MEAL
 from specwatch_models.training.train import train
 
@@ -49,15 +51,21 @@ def train_model(home: Path, progress: Progress) -> int:
     return len(library)
 
 
-def exports() -> Iterator[tuple[str, str, bytes]]:
-    """Each export's name, what it truly holds, and its bytes."""
-    yield "lot-101.fsm", "clean cereal", map_bytes(simulate_map("cereal", seed=101))
+def exports() -> Iterator[tuple[str, str, dict[str, bytes]]]:
+    """Each export's name, what it truly holds, and its files."""
+    yield "lot-101.fsm", "clean cereal", {"lot-101.fsm": map_bytes(simulate_map("cereal", seed=101))}
     contaminated = simulate_map("compound", {BONE_MEAL: 9}, seed=102)
-    yield "lot-102.fsm", "compound feed with 9 particles of meat and bone meal", map_bytes(contaminated)
+    yield (
+        "lot-102.fsm",
+        "compound feed with 9 particles of meat and bone meal",
+        {"lot-102.fsm": map_bytes(contaminated)},
+    )
     foreign = simulate_map("cereal", {"Melamine": 30}, seed=103)
-    yield "lot-103.fsm", "cereal with melamine, which is not in the library", map_bytes(foreign)
+    yield "lot-103.fsm", "cereal with melamine, which is not in the library", {"lot-103.fsm": map_bytes(foreign)}
     whole = map_bytes(simulate_map("cereal", seed=104))
-    yield "lot-104.fsm", "a file that was cut off halfway", whole[: len(whole) // 2]
+    yield "lot-104.fsm", "a file that was cut off halfway", {"lot-104.fsm": whole[: len(whole) // 2]}
+    image = envi_files(simulate_image("cereal", {BONE_MEAL: 6}, count=400, seed=105), "lot-105", dtype="<u2", scale=1e4)
+    yield "lot-105.hdr", "a camera's image of 400 particles, 6 of them meat and bone meal", image
 
 
 @dataclass(frozen=True)
@@ -73,9 +81,10 @@ class Service:
                 raise SpecwatchError(f"the demo waited in vain for {what}. The daemon's log is {self.log}")
             time.sleep(0.02)
 
-    def judge(self, name: str, data: bytes) -> Verdict:
+    def judge(self, name: str, files: dict[str, bytes]) -> Verdict:
         """Export a file as an instrument would, and give the verdict that appears beside it."""
-        (self.folder / name).write_bytes(data)
+        for file, data in files.items():
+            (self.folder / file).write_bytes(data)
         beside = verdict_paths(self.folder / name)[0]
         self.wait_for(beside.exists, f"the verdict on {name}")
         return Verdict.model_validate_json(bytes(file_bytes(beside)))

@@ -41,6 +41,9 @@ def size_of_particle(run: Run, row: int) -> tuple[int | None, float | None]:
 def banned_area(sample: Sample, counted: Integers, hits: Integers) -> float:
     """As a share of the area of the particles that are counted. The points of a map beside them have none."""
     areas = np.concatenate(
-        [np.zeros(part.rows.size) if part.run.particles is None else part.run.particles.areas for part in sample.examined]
+        [
+            np.zeros(part.rows.size) if part.run.particles is None else part.run.particles.areas
+            for part in sample.examined
+        ]
     )
     return rounded(areas[hits].sum() / max(areas[counted].sum(), 1))

@@ -25,6 +25,7 @@ from specwatch.verdicts.evidence import Evidence
 from specwatch.verdicts.outcomes import OUTCOMES, gravest
 from specwatch.verdicts.summary import Doubt, worded
 from specwatch.verdicts.verdict import FileStamp, ModelStamp, SampleVerdict, Settings, Verdict
+from specwatch_drivers.companions import export_of
 from specwatch_drivers.errors import IncompleteFileError, NotASampleError, ReadError
 from specwatch_drivers.names import storable
 from specwatch_drivers.spectra import Origin
@@ -56,6 +57,7 @@ def judge_files(
     paths: Sequence[Path], model: Model, settings: JudgingSettings, together: Together = Together.REPLICATES
 ) -> Judgement:
     """For files that someone asked about by name, so even one that holds no sample gets a verdict."""
+    paths = [export_of(path) for path in paths]
     try:
         return judge([take_export(path) for path in paths], model, settings, together)
     except ReadError as error:

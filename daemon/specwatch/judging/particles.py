@@ -1,6 +1,5 @@
 """Taking an image through the model: one spectrum for each particle, and a second look at pixels that stray."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +8,7 @@ from specwatch.verdicts.summary import Doubt
 from specwatch_drivers.conversion import Conversion, convert_x, convert_y
 from specwatch_drivers.spectra import Floats, Integers, Mask, Spectra
 from specwatch_models.detection.detector import FOREIGN_DISTANCE
-from specwatch_models.diagnostics.signal import EMPTY
+from specwatch_models.diagnostics.signal import EMPTY, NOISY, SOUND
 from specwatch_models.inference.decision import MAX_UNJUDGED
 from specwatch_models.inference.spectrum_results import SpectrumResults, examine
 from specwatch_models.model import Model
@@ -22,7 +21,23 @@ _BLOCK = 1024
 _COVERS, _BETTER_FIT = (0.84, 0.7, 0.57, 0.45, 0.34, 0.24), 0.95
 _MAX_MISSING = 0.01
 
-Examine = Callable[[Floats], SpectrumResults]
+
+@dataclass(frozen=True, eq=False)
+class _Examiner:
+    conversion: Conversion
+    model: Model
+    permitted: tuple[str, ...]
+
+    def __call__(self, y: Floats) -> SpectrumResults:
+        on_grid, valid, _ = self.conversion.apply_repairing(y, repair=bool(self.model.classes))
+        return without_holder(examine(self.model, on_grid, valid, self.permitted), self.model)
+
+    def misfits(self, results: SpectrumResults) -> Floats:
+        """By the scores alone where there are any, as the rest of the distance is noise that no cover changes."""
+        detector, misfits = self.model.detector, results.distances
+        if detector is not None:
+            misfits = np.linalg.norm(detector.models.nearest(results.scores)[1], axis=1)
+        return np.where(np.isin(results.faults, (SOUND, NOISY)) & (results.distances < 10), misfits, np.inf)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +73,8 @@ def examine_image(
     """None for what is judged point by point."""
     if not may_hold_particles(spectra, knows_holder=model.background is not None):
         return None
-
-    def examined(y: Floats) -> SpectrumResults:
-        on_grid, valid, _ = conversion.apply_repairing(y, repair=bool(model.classes))
-        return without_holder(examine(model, on_grid, valid, permitted), model)
-
-    particles = segment(spectra, _prior(spectra, conversion, model, permitted, examined))
+    examined = _Examiner(conversion, model, permitted)
+    particles = segment(spectra, _prior(spectra, examined))
     # Only a screening counts, so for the others a layer may as well be taken pixel by pixel.
     if particles is None or (particles.holder is None and not model.banned):
         return None
@@ -76,9 +87,8 @@ def examine_image(
     return ExaminedImage(particles, results)
 
 
-def _prior(
-    spectra: Spectra, conversion: Conversion, model: Model, permitted: tuple[str, ...], examined: Examine
-) -> Prior:
+def _prior(spectra: Spectra, examined: _Examiner) -> Prior:
+    conversion, model = examined.conversion, examined.model
     used = np.r_[conversion.below, conversion.above]
     bands = slice(int(used.min()), int(used.max()) + 1)
     x = convert_x(spectra.x[bands].astype(float), spectra.x_unit, model.x_unit)
@@ -93,7 +103,7 @@ def _prior(
     return Prior(
         bands,
         materials=typical[~is_holder],
-        sought=typical[model.sides(permitted).suspect] if model.banned else None,
+        sought=typical[model.sides(examined.permitted).suspect] if model.banned else None,
         holder=typical[is_holder][0] if is_holder.any() else None,
         is_material=is_material,
     )
@@ -105,7 +115,7 @@ def _is_hit(results: SpectrumResults) -> Mask:
 
 
 def _examine_members(
-    particles: Particles, members: Integers, part_holder: Mask, examined: Examine
+    particles: Particles, members: Integers, part_holder: Mask, examined: _Examiner
 ) -> tuple[SpectrumResults, Floats]:
     """The results on the mean of each row of pixels, and the cover at which it is most like the library."""
 
@@ -117,10 +127,10 @@ def _examine_members(
             results, trying = examined(particles.unmixed(ratios, covers)), np.flatnonzero(part_holder[rows])
             if not trying.size:
                 return results, covers
-            tried = np.tile(np.float32(_COVERS), trying.size)
+            tried = np.tile(np.array(_COVERS, np.float32), trying.size)
             others = examined(particles.unmixed(np.repeat(ratios[trying], len(_COVERS), axis=0), tried))
-        misfits = np.where(others.valid, others.distances, np.inf).reshape(trying.size, -1)
-        better = misfits.min(axis=1) < _BETTER_FIT * np.where(results.valid, results.distances, np.inf)[trying]
+        misfits = examined.misfits(others).reshape(trying.size, -1)
+        better = misfits.min(axis=1) < _BETTER_FIT * examined.misfits(results)[trying]
         best = (len(_COVERS) * np.arange(trying.size) + misfits.argmin(axis=1))[better]
         chosen = np.arange(len(ratios))
         chosen[trying[better]], covers[trying[better]] = len(ratios) + best, tried[best]
@@ -131,7 +141,7 @@ def _examine_members(
 
 
 def _with_banned_strays(
-    particles: Particles, results: SpectrumResults, examined: Examine
+    particles: Particles, results: SpectrumResults, examined: _Examiner
 ) -> tuple[Particles, SpectrumResults]:
     """Banned pixels within a permitted particle, or too faint for one, become particles of their own."""
     is_banned, strays = np.append(_is_hit(results), [False, False]), particles.strays
@@ -140,8 +150,9 @@ def _with_banned_strays(
     # In parts, as an uneven image has many, and only the banned ones are kept.
     for part in np.array_split(strays, strays.size // (32 * _BLOCK) + 1):
         alone, covers = _examine_members(particles, part[:, None], particles.is_beside_holder(part), examined)
-        # Out of so many pixels some would pass for a near miss, so these must be like the library.
-        hits = alone.looks_banned & alone.judged
+        # A speck too faint to be judged is no hit, but must keep the sample from being cleared.
+        leans = particles.is_alone(part) & alone.looks_banned & (alone.distances <= 2 * FOREIGN_DISTANCE)
+        hits = _is_hit(alone) | leans
         found.append((part[hits], covers[hits], alone.take(hits)))
     pixels, covers = np.concatenate([each[0] for each in found]), np.concatenate([each[1] for each in found])
     if not pixels.size:

@@ -38,7 +38,9 @@ class Run:
 
     def on_grid(self, rows: Integers) -> Floats:
         assert self.conversion is not None
-        return self.conversion.apply_repairing(self.spectra.y[rows], repair=self.repaired > 0 or self.particles is not None)[0]
+        return self.conversion.apply_repairing(
+            self.spectra.y[rows], repair=self.repaired > 0 or self.particles is not None
+        )[0]
 
 
 def examine_export(export: Export, model: Model, settings: JudgingSettings) -> list[Run]:

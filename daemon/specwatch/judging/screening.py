@@ -86,7 +86,9 @@ def screen_sample(sample: Sample, deciding: SpectrumResults, model: Model, setti
         "points_needed": _more_points(screening, settings) if outcome == "repeat" and sample.of_points else None,
         "hits": [describe_hit(sample, int(index), model) for index in hits[:MAX_HITS_LISTED]],
         "rule": Rule(
-            description=_OF_POINTS.replace("point", "particle" if sample.is_imaged else "point") if sample.of_points else _OF_BULK,
+            description=_OF_POINTS.replace("point", "particle" if sample.is_imaged else "point")
+            if sample.of_points
+            else _OF_BULK,
             false_alarm_rate=settings.false_alarm_rate,
             chance=rounded(max(screening.chance, 1e-9)),
             expected_false_hits=rounded(screening.expected_false_hits),
@@ -111,7 +113,9 @@ def _what_was_seen(sample: Sample, seen: SpectrumResults, screening: Screening, 
         spectra = "repeats" if sample.averaged else sample.counted_as[1]
         return f"{hits:,} of {len(seen):,} {spectra} {'looks' if hits == 1 else 'look'} like {materials}"
     if names:
-        return f"{'the mean of its repeats' if sample.averaged else f'its {sample.counted_as[0]}'} looks like {materials}"
+        return (
+            f"{'the mean of its repeats' if sample.averaged else f'its {sample.counted_as[0]}'} looks like {materials}"
+        )
     return ""
 
 

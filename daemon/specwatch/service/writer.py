@@ -32,8 +32,9 @@ from specwatch.verdicts.files import verdict_paths
 from specwatch.verdicts.outcomes import OUTCOMES
 from specwatch.verdicts.pages.verdict_page import render_verdict
 from specwatch.watching.changes import is_inside, only_touched, signature_of, size_of, verdict_files_stamp
+from specwatch.watching.images import export_status
 from specwatch_drivers.atomic import write_atomically
-from specwatch_drivers.filesystem import long_path, lstat, read_blocks
+from specwatch_drivers.filesystem import long_path, read_blocks
 
 log = logging.getLogger(__name__)
 
@@ -212,7 +213,7 @@ class Writer(Loop):
 def _status_of(path: Path) -> os.stat_result | None:
     """None unless it is a plain file."""
     with suppress(FileNotFoundError, NotADirectoryError):
-        status = lstat(path)
+        status = export_status(path)
         return status if stat.S_ISREG(status.st_mode) else None
     return None
 

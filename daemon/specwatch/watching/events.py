@@ -15,8 +15,9 @@ from specwatch.system import REPORTS_CLOSING
 from specwatch.verdicts.files import VERDICT_SUFFIXES
 from specwatch.watching.changes import FileChange, Source, VerdictFiles
 from specwatch.watching.closings import Closings
+from specwatch.watching.images import export_status, header_of
 from specwatch.watching.selection import Selection
-from specwatch_drivers.filesystem import lstat, true_spelling
+from specwatch_drivers.filesystem import true_spelling
 
 log = logging.getLogger(__name__)
 
@@ -66,17 +67,24 @@ class Listener(events.FileSystemEventHandler):
             elif source and self._is_watched(source):
                 self._changed([FileChange(source, Source.GONE)])
         path = self._within(event.dest_path) if event.dest_path else source
+        kind = _SOURCES.get(type(event), Source.EVENT)
+        for header in {header_of(Path(self._root), each) for each in {source, path} if each}:
+            if header and self._is_watched(header):
+                self._report(header, kind)
         if not path or isinstance(event, events.FileDeletedEvent):
             return
         if path.endswith(VERDICT_SUFFIXES):
             if not isinstance(event, events.FileModifiedEvent):
                 self._about_verdict_file(path, self._verdict_files.check)
         elif self._is_watched(path):
-            with suppress(OSError):
-                path = true_spelling(Path(self._root), path)
-                status = lstat(self._root + path)
-                if stat.S_ISREG(status.st_mode):
-                    self._changed([FileChange.of(path, _SOURCES.get(type(event), Source.EVENT), status)])
+            self._report(path, kind)
+
+    def _report(self, path: str, source: Source) -> None:
+        with suppress(OSError):
+            path = true_spelling(Path(self._root), path)
+            status = export_status(Path(self._root + path))
+            if stat.S_ISREG(status.st_mode):
+                self._changed([FileChange.of(path, source, status)])
 
     def _about_verdict_file(self, path: str, check: Callable[[str], None]) -> None:
         if self._is_watched(export := path[: -len(VERDICT_SUFFIXES[0])]):

@@ -12,6 +12,7 @@ from specwatch.ledger.files import signatures
 from specwatch.ledger.store import Ledger
 from specwatch.verdicts.files import VERDICT_SUFFIXES
 from specwatch.watching.changes import FileChange, Source, signature_of, verdict_files_stamp
+from specwatch.watching.images import export_statuses, may_be_of_an_image
 from specwatch.watching.selection import OWN_PREFIX, Selection
 from specwatch_drivers.filesystem import is_link, lstat
 
@@ -71,15 +72,21 @@ class Scanner:
         result.listed += 1
         subfolders: list[str] = []
         chunk: dict[str, os.stat_result] = {}
+        of_images: list[str] = []
+        links: list[str] = []
         with os.scandir(self._folder.path / prefix) as entries:
             for entry in entries:
                 name = entry.name
                 if name.endswith(VERDICT_SUFFIXES):
                     continue
+                if may_be_of_an_image(name) and is_link(entry) and os.path.isfile(entry):  # noqa: PTH113 (no errors)
+                    links.append(name)
                 if entry.is_file(follow_symlinks=False):
                     with suppress(FileNotFoundError):
                         if name.startswith(OWN_PREFIX):
                             _remove_if_abandoned(entry)
+                        elif may_be_of_an_image(name):
+                            of_images.append(name)
                         else:
                             chunk[prefix + name] = lstat(entry.path)
                     if len(chunk) == _CHUNK:
@@ -93,6 +100,10 @@ class Scanner:
                     self._selection.skip(prefix + name, "a link, pipe or device")
                 elif self._selection.takes_folder(prefix + name):
                     subfolders.append(f"{prefix}{name}/")
+        for name, status in export_statuses(self._folder.path / prefix, of_images, links):
+            chunk[prefix + name] = status
+            if len(chunk) == _CHUNK:
+                self._compare(chunk, result)
         self._compare(chunk, result)
         return subfolders
 

@@ -5,6 +5,7 @@ import hashlib
 import os
 import stat
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
@@ -16,6 +17,7 @@ from specwatch.ledger.entries import make_entry
 from specwatch.verdicts.summary import Doubt
 from specwatch.verdicts.verdict import Verdict
 from specwatch.watching.changes import is_inside, signature_of, size_of
+from specwatch.watching.images import PART_SIGNATURE, export_status, may_await_other_files
 from specwatch.workers.jobs import Job, Member, Result, Seen, SettlePolicy, Taken
 from specwatch.workers.remarks import (
     as_control,
@@ -25,8 +27,9 @@ from specwatch.workers.remarks import (
     with_earlier_detections,
     with_warning,
 )
+from specwatch_drivers.companions import camera_note, image_part
 from specwatch_drivers.errors import ConversionError, NotASampleError, ReadError, SpecwatchError
-from specwatch_drivers.filesystem import lstat, true_spelling
+from specwatch_drivers.filesystem import true_spelling
 from specwatch_drivers.names import storable, why_no_sample
 from specwatch_drivers.reading import shows_spectra
 from specwatch_models.model import Model
@@ -49,10 +52,13 @@ def _examine_file(job: Job, model: Model, spool: Path, send: Callable[[Taken], N
 
     if job.crash and job.crash.sha256 is None:
         return refusal(Seen("", None), job.crash.cause, SettlePolicy.STALL)
+    with suppress(OSError):
+        if part := image_part(job.root / member.path):
+            return Result({member.path: Seen(PART_SIGNATURE, "")}, no_sample=part)
     seen, export = _take(job.root, member, spool)
     if seen is None:
         return Result()
-    likely = None if member.replaces else why_no_sample(_name(member))
+    likely = None if member.replaces else why_no_sample(_name(member)) or camera_note(job.root / member.path)
     if likely and not (isinstance(export, Export) and export.data):
         # Without a signature, each scan tries again to open it.
         return Result({member.path: Seen("", None) if isinstance(export, OSError) else seen}, no_sample=likely)
@@ -90,7 +96,7 @@ def _examine_file(job: Job, model: Model, spool: Path, send: Callable[[Taken], N
             job, [member], replace(judgement, verdicts=tuple(postponed)), {member.path: seen}, SettlePolicy.STALL
         )
         return replace(result, provisional=True)
-    settle_policy = _settle_policy(judgement, export)
+    settle_policy = _settle_policy(judgement, export, member)
     provisional &= settle_policy != SettlePolicy.NONE and judgement.verdicts[0].outcome != "detected"
     job = replace(job, doubt=_STILL_OPEN) if provisional else job
     result = _result(job, [member], judgement, {member.path: seen}, settle_policy)
@@ -110,10 +116,14 @@ def _postponed(job: Job, verdicts: Sequence[Verdict]) -> list[Verdict] | None:
     return list(verdicts)
 
 
-def _settle_policy(judgement: Judgement, export: Export) -> SettlePolicy:
+def _settle_policy(judgement: Judgement, export: Export, member: Member) -> SettlePolicy:
     verdict, blank = judgement.verdicts[0], export.data[-len(_BLANK_TAIL) :] == _BLANK_TAIL
-    if judgement.incomplete or (blank and verdict.outcome in ("unreadable", "inconclusive")):
+    early = blank or (not judgement.proven_complete and may_await_other_files(export.name))
+    if judgement.incomplete or (early and verdict.outcome in ("unreadable", "inconclusive")):
         return SettlePolicy.STALL
+    # An image's size is whole while it is written over, and while its new header lies beside its old data.
+    if export.companions and (export.is_open or member.replaces or verdict.outcome == "inconclusive"):
+        return SettlePolicy.SETTLE
     if judgement.proven_complete and not blank:
         return SettlePolicy.NONE
     return SettlePolicy.POINTS if any(sample.spectra > 1 for sample in verdict.samples) else SettlePolicy.SETTLE
@@ -166,7 +176,7 @@ def _take(root: Path, member: Member, spool: Path) -> tuple[Seen | None, Export 
     """The signature is taken first, so that a change during reading shows as a change afterwards."""
     path, signature = root / member.path, ""
     try:
-        status = lstat(path)
+        status = export_status(path)
         if not stat.S_ISREG(status.st_mode) or not is_inside(root, member.path):
             raise FileNotFoundError
         signature = signature_of(status)

@@ -3,6 +3,8 @@
 import io
 import warnings
 from collections import defaultdict
+from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 from matplotlib import rc_context
@@ -12,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from specwatch_drivers.pixels import image_rows
-from specwatch_drivers.spectra import Spectra
+from specwatch_drivers.spectra import Integers, Spectra
 from specwatch_drivers.units import Y_SYMBOLS, XUnit, YUnit
 
 _SPECTRA_DRAWN = 60
@@ -27,13 +29,15 @@ _X_TITLES: dict[XUnit, str] = {
 }
 
 
-def plot_bytes(runs: list[tuple[str, Spectra]], image_format: str) -> bytes:
+def plot_bytes(
+    runs: list[tuple[str, Spectra]], image_format: str, segmented: Sequence[tuple[str, Spectra, Integers]] = ()
+) -> bytes:
+    """`segmented` gives images with the number of each pixel's particle, or a negative one."""
     panels: dict[tuple[XUnit, YUnit], list[tuple[str, Spectra]]] = defaultdict(list)
     for name, run in runs:
-        name += " (simulated)" if run.origin.simulated else ""
-        panels[run.x_unit, run.y_unit].append(("".join(c if c.isprintable() else "?" for c in name), run))
+        panels[run.x_unit, run.y_unit].append((_title(name, run), run))
     maps = [each for panel in panels.values() for each in panel if each[1].positions is not None and len(each[1]) > 1]
-    count = len(panels) + len(maps[:_MAPS_DRAWN])
+    count = len(panels) + len(maps[:_MAPS_DRAWN]) + len(segmented[:_MAPS_DRAWN])
     image = io.BytesIO()
     # A name with dollar signs is no formula, and one with letters that the font lacks is no fault.
     with rc_context({"text.parse_math": False}), warnings.catch_warnings(action="ignore"):
@@ -44,8 +48,28 @@ def plot_bytes(runs: list[tuple[str, Spectra]], image_format: str) -> bytes:
             _draw_spectra(next(all_axes), *units, members)
         for name, run in maps[:_MAPS_DRAWN]:
             _draw_map(next(all_axes), name, run)
+        for name, run, labels in segmented[:_MAPS_DRAWN]:
+            _draw_particles(next(all_axes), _title(name, run), run, labels)
         figure.savefig(image, format=image_format, dpi=110)
     return image.getvalue()
+
+
+def _title(name: str, run: Spectra) -> str:
+    return "".join(c if c.isprintable() else "?" for c in name) + (" (simulated)" if run.origin.simulated else "")
+
+
+def _draw_particles(axes: Axes, name: str, run: Spectra, labels: Integers) -> None:
+    (rows, columns), step = labels.shape, -(-max(labels.shape) // _ROWS_DRAWN)
+    shown = labels[::step, ::step]
+    # Neighbours have near numbers, which get far colours.
+    colours = np.ma.masked_where(shown < 0, shown * 7 % 20)
+    top_down = run.origin.format == "ENVI"
+    extent = (-0.5, columns - 0.5, rows - 0.5, -0.5) if top_down else (-0.5, columns - 0.5, -0.5, rows - 0.5)
+    origin: Literal["upper", "lower"] = "upper" if top_down else "lower"
+    axes.imshow(colours, cmap="tab20", vmin=0, vmax=19, interpolation="nearest", origin=origin, extent=extent)
+    count = max(int(labels.max()) + 1, 0)
+    axes.set_title(f"{name}: {count:,} {'particle' if count == 1 else 'particles'}, holder in white", loc="left")
+    axes.set(xlabel="Column", ylabel="Row")
 
 
 def _draw_spectra(axes: Axes, x_unit: XUnit, y_unit: YUnit, members: list[tuple[str, Spectra]]) -> None:

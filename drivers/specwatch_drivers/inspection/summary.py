@@ -93,6 +93,8 @@ def _numbers(summary: Summary) -> list[tuple[str, str]]:
         ("x", f"{x_range}, {summary['points']:,} points"),
         ("y", f"{Y_SYMBOLS[summary['y_unit']]}, {values}"),
     ]
+    if summary.get("particles") is not None:
+        items.insert(1, ("Particles", f"{summary['particles']:,}"))
     if names := list(dict.fromkeys(summary["names"] or ())):
         items.insert(1, ("Names", ", ".join(names[:_NAMES_SHOWN]) + (", ..." if len(names) > _NAMES_SHOWN else "")))
     return items

@@ -89,6 +89,8 @@ def read_envi(name: str, files: Mapping[str, Buffer]) -> Spectra:
     else:
         image = Image(rows, columns, _pixel_size(header))
         spectra = replace(spectra, image=image, positions=GridPositions(image).as_array())
+    if not is_library and not all(each.stored[-1, -1].any() for each in (cube, references.get(Reference.WHITE, cube))):
+        spectra = with_doubt(spectra, "its data end in zeros, like a copy that was not finished")
     if Reference.WHITE in references and Reference.DARK not in references:
         spectra = with_doubt(spectra, "the image has a white reference, but its DARKREF_ files are missing")
     return with_doubt(spectra, cube.doubt) if cube.doubt else spectra

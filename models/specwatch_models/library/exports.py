@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from specwatch_drivers.companions import envi_exports, export_files
+from specwatch_drivers.companions import camera_note, envi_exports, export_files
 from specwatch_drivers.errors import NotASampleError, ReadError
 from specwatch_drivers.mapping import file_bytes
 from specwatch_drivers.names import is_certainly_no_sample, is_sample_name, repeat_set_name, storable
@@ -18,7 +18,6 @@ from specwatch_models.progress import Progress
 
 _DOCUMENT = re.compile(r"^(readme|licen[cs]e)\b|\.(md|pdf|docx?|pptx?|rtf|html?|png|jpe?g|bmp|tiff?|model)$", re.I)
 _WINLAB_ENDING = re.compile(r"(?<=.)\.(sample|probe)(\.raw)?$", re.IGNORECASE)
-_CAMERA_NOTES = (".xml", ".xsl", ".log", ".nav", ".validated")
 _HIDDEN_FOLDER = re.compile(r"[.$]|__MACOSX$|@eaDir$")
 
 
@@ -128,16 +127,10 @@ def _files_under(folder: Path, visited: frozenset[Path] = frozenset()) -> list[P
     files = []
     for path in paths:
         if not path.is_dir():
-            files += [] if path.name in companions or _is_of_a_capture(path) else [path]
+            files += [] if path.name in companions or camera_note(path) else [path]
         elif not _HIDDEN_FOLDER.match(path.name):
             files += _files_under(path, visited | {real})
     return files
-
-
-def _is_of_a_capture(path: Path) -> bool:
-    """Specim's programs put settings and logs in and around the folder `capture`."""
-    folders = path.parent, path.parent.parent
-    return path.suffix.lower() in _CAMERA_NOTES and any((folder / "capture").is_dir() for folder in folders)
 
 
 def _read_exports(exports: list[_Export], root: Path, wanted: Wanted, notes: list[str], progress: Progress) -> Entries:

@@ -18,6 +18,7 @@ from specwatch_models.library.answers import one_spelling, parse_labels, parse_t
 from specwatch_models.library.entries import Entries, Wanted, some_of
 from specwatch_models.library.exports import read_folder, read_manifest
 from specwatch_models.library.gridding import assume_units, choose_grid, commonest, onto_grid
+from specwatch_models.library.images import by_particle
 from specwatch_models.library.library import Library, LibraryError
 from specwatch_models.library.matlab import read_matlab
 from specwatch_models.progress import Progress, silent
@@ -31,16 +32,18 @@ def load_library(
     x_unit: XUnit | None = None,
     y_unit: YUnit | None = None,
     grid: Grid | None = None,
+    background: str | None = None,
     progress: Progress = silent,
 ) -> Library:
     """Read a library onto `grid`, or onto the range that all its files cover.
 
     `label` and `target` name the columns that are needed, if any. The units are for spectra that state none.
+    An image gives a spectrum for each particle on the class `background`, or on a plainly empty holder.
 
     >>> load_library("samples.csv", label=None, target="protein")
     """
     path = Path(path)
-    entries = _read_entries(path, Wanted(label, target), progress)
+    entries = by_particle(_read_entries(path, Wanted(label, target), progress), background, y_unit)
     if not entries.runs:
         raise LibraryError(f"{path} holds no spectra")
     sources = np.array(entries.sources)

@@ -91,10 +91,13 @@ class Particles:
         row, column = np.divmod(pixels, self.image.columns)
         steps = np.arange(-1, 2)[:, None]
         rows, columns = (row + steps).clip(0, self.image.rows - 1), (column + steps).clip(0, self.image.columns - 1)
-        return (rows[:, None] * self.image.columns + columns).reshape(9, -1)
+        return np.reshape(rows[:, None] * self.image.columns + columns, (9, -1))
 
     def is_beside_holder(self, pixels: Integers) -> Mask:
         return np.asarray((self.labels.ravel()[self._around(pixels)] == HOLDER).any(axis=0))
+
+    def is_alone(self, pixels: Integers) -> Mask:
+        return np.asarray((self.labels.ravel()[self._around(pixels)] == HOLDER).all(axis=0))
 
     def with_parted(self, pixels: Integers, covers: Floats, of_a_kind: Mask) -> tuple["Particles", Integers]:
         """Each group of these pixels joins a particle `of_a_kind` that it touches, or else becomes a new one.
@@ -175,7 +178,7 @@ def may_hold_particles(spectra: Spectra, *, knows_holder: bool) -> bool:
 
     with np.errstate(all="ignore"):
         some = some - some.mean(axis=2, keepdims=True)
-        return all(apart(grid, 1) < apart(grid, _MIN_SIDE - 1) / 3 for grid in (some, some.transpose(1, 0, 2)))
+        return all(apart(grid, 1) < apart(grid, _MIN_SIDE - 1) / 2 for grid in (some, some.transpose(1, 0, 2)))
 
 
 def segment(spectra: Spectra, prior: Prior | None = None) -> Particles | None:
@@ -202,7 +205,7 @@ def segment(spectra: Spectra, prior: Prior | None = None) -> Particles | None:
         for name in ("pixels", "peaks", "purities", "strays", "missing")
     )
     del strips
-    labels = np.full(rows * columns, HOLDER, np.int32)
+    labels: Integers = np.full(rows * columns, HOLDER, np.int32)
     labels[pixels] = peaks
     # A strip may see a particle's centre in its margin, where the next strip knows better.
     for _ in range(count.bit_length()):

@@ -127,7 +127,7 @@ def survey_image(image: Ratios, prior: Prior) -> Survey | None:
         limit=_BEYOND_NOISE * within + 1e-6 * float(np.median(_squares(drawn)) if len(drawn) else 0),
         sought=(sought / (np.linalg.norm(sought, axis=1, keepdims=True) + 1e-30)).astype(np.float32),
         alike=alike,
-        scattered=not alike and (is_layer or by_chance),
+        scattered=not alike and bool(is_layer or by_chance),
         patch=_reach(shapes, body, within, far) if alike and is_layer else None,
     )
 

@@ -93,7 +93,7 @@ def _joined(peaks: Integers, heights: Floats, first: Integers, second: Integers)
     passes = np.minimum(heights[first], heights[second])
     order = np.argsort(passes, kind="stable")
     one, other, passes = peaks[first[order]], peaks[second[order]], passes[order]
-    parents = np.arange(peaks.size)
+    parents: Integers = np.arange(peaks.size)
     while True:
         is_lower = (heights[one] < heights[other]) | ((heights[one] == heights[other]) & (one > other))
         lower, higher = np.where(is_lower, one, other), np.where(is_lower, other, one)
