@@ -8,7 +8,9 @@ from pathlib import Path
 
 from specwatch.loops import Loop
 from specwatch.watching.changes import FileChange, Source
-from specwatch_drivers.filesystem import is_open_for_writing, lstat
+from specwatch.watching.images import export_status
+from specwatch_drivers.companions import export_files
+from specwatch_drivers.filesystem import is_open_for_writing
 
 _QUIET_SECONDS = 0.25
 _MAX_REMEMBERED = 1000
@@ -36,10 +38,10 @@ class Closings(Loop):
                 del self._due[path]
         for path in quiet:
             with suppress(OSError):
-                if is_open_for_writing(self._root / path):
+                if any(map(is_open_for_writing, export_files(self._root / path))):
                     self._look_soon(path)
                 else:
-                    self._changed([FileChange.of(path, Source.CLOSED, lstat(self._root / path))])
+                    self._changed([FileChange.of(path, Source.CLOSED, export_status(self._root / path))])
         with self._lock:
             return min(self._due.values(), default=now + 60) - time.monotonic()
 

@@ -62,15 +62,14 @@ def header_of(root: Path, path: str) -> str | None:
 
 
 def _together(header: os.stat_result, parts: Sequence[Path]) -> os.stat_result:
-    """Sums, since a part that is replaced by an older file leaves the latest time as it was."""
     statuses = [header]
     for part in parts:
         with suppress(FileNotFoundError):
             statuses.append(status_behind_links(part))
-    size, modified, changed = (
-        sum(getattr(status, key) for status in statuses) for key in ("st_size", "st_mtime_ns", "st_ctime_ns")
-    )
-    return _status(header, size, max(status.st_mtime for status in statuses), modified, changed)
+    # A sum, since a part that is replaced by an older file leaves the latest time as it was.
+    changed = sum(status.st_mtime_ns + status.st_ctime_ns for status in statuses)
+    latest = max(statuses, key=lambda status: status.st_mtime_ns)
+    return _status(header, sum(status.st_size for status in statuses), latest.st_mtime, latest.st_mtime_ns, changed)
 
 
 def _of_a_part(status: os.stat_result) -> os.stat_result:

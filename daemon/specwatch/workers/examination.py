@@ -52,9 +52,8 @@ def _examine_file(job: Job, model: Model, spool: Path, send: Callable[[Taken], N
 
     if job.crash and job.crash.sha256 is None:
         return refusal(Seen("", None), job.crash.cause, SettlePolicy.STALL)
-    with suppress(OSError):
-        if part := image_part(job.root / member.path):
-            return Result({member.path: Seen(PART_SIGNATURE, "")}, no_sample=part)
+    if part := _as_part(job.root, member):
+        return Result({member.path: Seen(PART_SIGNATURE, "")}, no_sample=part)
     seen, export = _take(job.root, member, spool)
     if seen is None:
         return Result()
@@ -142,6 +141,9 @@ def _examine_set(job: Job, model: Model, spool: Path, send: Callable[[Taken], No
     exports: dict[Member, Export] = {}
     warnings, doubt = list(job.warnings), job.doubt
     for member in job.members:
+        # Data that came before its header has had a verdict of its own.
+        if _as_part(job.root, member):
+            continue
         found, export = _take(job.root, member, spool)
         if found is None:
             warnings += [f"{_name(member)} is no longer in the folder, and is not counted."] if member.replaces else []
@@ -186,6 +188,12 @@ def _take(root: Path, member: Member, spool: Path) -> tuple[Seen | None, Export 
     except (OSError, ReadError) as error:
         return Seen(signature, None), error
     return Seen(signature, export.sha256), replace(export, name=_name(member))
+
+
+def _as_part(root: Path, member: Member) -> str | None:
+    with suppress(OSError):
+        return image_part(root / member.path)
+    return None
 
 
 def _name(member: Member) -> str:

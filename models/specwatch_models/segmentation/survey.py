@@ -1,5 +1,6 @@
 """What some rows of an image tell of all of it: the holder, the noise, and how far neighbours are alike."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -223,4 +224,4 @@ def _reach(shapes: Floats, body: Mask, within: float, far: Floats) -> int:
         if (correlation := (plateau - apart) / (plateau - within + 1e-30)) < 0.05:
             break
         reach += 2 * min(float(correlation), 1)
-    return max(round(reach), 2)
+    return max(math.ceil(reach), 2)
