@@ -214,7 +214,7 @@ def _in_long_runs(body: Mask) -> bool:
 def _reach(shapes: Floats, body: Mask, within: float, far: Floats) -> int:
     """The integral range along a row: the length over which pixels tell no more than one does."""
     # Clipped, so that a few very different particles do not decide.
-    most = float(np.median(far))
+    most = float(np.quantile(far, 0.9))
     plateau, reach = float(np.minimum(far, most).mean()), 1.0
     for lag in range(1, min(_LONGEST_REACH, body.shape[1] // 2)):
         paired = body[:, :-lag] & body[:, lag:]
