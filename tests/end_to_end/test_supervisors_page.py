@@ -10,9 +10,14 @@ import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from specwatch.judging.export import Export
+from specwatch.judging.judge import judge
+from specwatch.judging.settings import JudgingSettings
 from specwatch.ledger.alerts import alert_of_verdict
 from specwatch.ledger.official_results import official_results_of
-from tests.end_to_end.lab import BANNED, BANNED_MAP, CLEAN, troubles
+from specwatch.verdicts.evidence import UNLIKE
+from specwatch.verdicts.pages.verdict_page import render_verdict
+from tests.end_to_end.lab import BANNED, BANNED_MAP, CLEAN, table_lines, troubles
 from tests.end_to_end.receivers import HttpReceiver
 from tests.end_to_end.running import RunningDaemon, wait_for
 
@@ -20,6 +25,13 @@ PASSWORD = "password of the page"
 QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
 QUIET += ["--disable-component-update", "--disable-sync"]
 PATIENCE_MS = 60_000
+PARTED_HEADINGS = """() => {
+    const sheet = element => Math.floor(element.getClientRects()[0].x / 673);
+    return [...document.querySelectorAll("svg[role=img]")]
+        .map(plot => [plot, plot.closest("section").querySelector("h2")])
+        .filter(([plot, heading]) => sheet(plot) !== sheet(heading))
+        .map(([, heading]) => heading.textContent);
+}"""
 
 
 def addresses(daemon):
@@ -132,6 +144,72 @@ def test_every_page_fits_a_phone_and_labels_its_fields(daemon, phone):
         assert phone.evaluate("document.documentElement.scrollWidth") <= 360, path
         fields = phone.locator("input:not([type=hidden]), select")
         assert fields.evaluate_all("fields => fields.every(field => field.labels.length)"), path
+
+
+def test_a_row_of_a_table_is_found_acknowledged_and_corrected_as_itself(daemon, phone):
+    for supplier in "AB":
+        daemon.verdict(
+            daemon.drop(f"Supplier {supplier}/day.csv", b"".join(table_lines("Wheat", "Blood meal", "Wheat")))
+        )
+    phone.goto(f"{daemon.url}history")
+    phone.get_by_label("Sample or file").fill("S3")
+    phone.get_by_role("button", name="Search").click()
+    expect(phone.locator("tbody tr")).to_have_text([re.compile(rf"S3\s+not detected[\s\S]*Supplier {x}") for x in "BA"])
+
+    phone.goto(f"{daemon.url}history?sample=Supplier+A")
+    phone.get_by_label("Outcome").select_option("detected")
+    phone.get_by_label("Official result").select_option(label="no clear one yet")
+    phone.get_by_role("button", name="Search").click()
+    expect(phone.locator("tbody th")).to_have_text(["S2"])
+    awaiting = phone.url
+    phone.get_by_role("link", name="S2").click()
+    for comment, button in (("held", "Acknowledge"), ("sent for PCR", "Add the comment")):
+        phone.locator("#alert").get_by_label("Comment").fill(comment)
+        phone.get_by_role("button", name=button).click()
+        expect(phone.locator("#alert")).to_contain_text(comment)
+    for result, material, shown in (("No banned", "", "No banned material."), ("Banned", "Blood meal", "Holds Blood")):
+        phone.get_by_label(re.compile(rf"^\s*{result} material is in")).check()
+        phone.get_by_label("Material", exact=True).fill(material)
+        phone.get_by_role("button", name="Record").click()
+        expect(phone.locator("#official b")).to_contain_text(shown)
+    expect(phone.locator("#official del")).to_have_text("No banned material.")
+    phone.goto(awaiting)
+    expect(phone.get_by_text("No sample fits")).to_be_visible()
+    phone.goto(f"{daemon.url}history?sample=Supplier&official=any")
+    expect(phone.locator("tbody th")).to_have_text(["S2"])
+
+
+def test_in_print_headings_stay_with_plots_labels_are_whole_and_unlike_points_are_pale(browser, feed_model):
+    export = Export.of("lot.fsm", BANNED_MAP)
+    judgement = judge([export], feed_model, JudgingSettings())
+    [drawn] = judgement.evidence.samples
+    picture = drawn.maps[0].model_copy(update={"cells": [UNLIKE, *drawn.maps[0].cells[1:]]})
+    # The axis ends on a long, round number.
+    x = [10_000 + 10_000 * step / (len(judgement.evidence.x) - 1) for step in range(len(judgement.evidence.x))]
+    evidence = judgement.evidence.model_copy(update={"x": x, "samples": [drawn.model_copy(update={"maps": [picture]})]})
+    page = browser.new_page(viewport={"width": 673, "height": 1000})
+    page.set_content(render_verdict(judgement.verdicts[0], evidence))
+    page.emulate_media(media="print")
+    label = page.get_by_text("20000", exact=True).bounding_box()
+    assert label["x"] + label["width"] <= 673
+    colour = page.locator(".cells .unlike").evaluate("cell => getComputedStyle(cell).color")
+    assert min(map(int, re.findall(r"\d+", colour))) > 180
+    # Columns break as sheets do, and show where each part has gone.
+    for height in range(500, 1000, 20):
+        page.locator("main").evaluate(
+            f"main => main.style.cssText = 'columns: 673px; column-fill: auto; height: {height}px'"
+        )
+        assert page.evaluate(PARTED_HEADINGS) == [], height
+    page.close()
+
+
+@pytest.mark.parametrize(("status", "advice"), [(401, "sign in"), (429, "too many")])
+def test_the_front_page_tells_a_refusal_from_a_dead_daemon(daemon, phone, status, advice):
+    phone.goto(daemon.url)
+    phone.route(daemon.url, lambda route: route.fulfill(status=status))
+    expect(phone.locator("#refused")).to_be_visible()
+    expect(phone.locator("#refused")).to_contain_text(advice)
+    expect(phone.get_by_text("No answer from specwatch")).to_be_hidden()
 
 
 def test_a_stuck_page_delays_no_verdict_and_a_dead_one_says_so_and_returns(daemon, phone):

@@ -77,7 +77,7 @@ class AlertRouter:
         outbox.dequeue(self._ledger, removed, *message.key)
 
     def is_wanted(self, alert: Alert) -> bool:
-        return alert.needs_ack or bool(self._recipients_of(alert.topic))
+        return alert.needs_ack or alert.topic == Topic.CONTRADICTION or bool(self._recipients_of(alert.topic))
 
     def record(self, alert: Alert, but: str | None = None) -> None:
         """Put an alert on record and into the outboxes, within the caller's transaction. Then call `wake`."""

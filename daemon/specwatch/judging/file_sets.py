@@ -6,6 +6,7 @@ from enum import StrEnum
 from functools import cache
 from os.path import commonprefix
 from pathlib import Path, PurePath, PurePosixPath
+from string import digits
 from typing import NamedTuple
 
 from specwatch_drivers.names import repeat_set_name
@@ -14,9 +15,9 @@ _PLACEHOLDERS = {"{sample}": "(?P<sample>.+?)", "{n}": r"\d+", "*": ".*", "?": "
 _PIECES = re.compile(r"(\{[^{}]*\}|[*?])")
 # Matching backtracks over each open-ended piece.
 _MAX_STARS = 2
-_COUNTER = re.compile(
-    r"(?:[\s_.(#-]+(?:map|scan|repeat|rep|cycle|r)?|map|scan|repeat|rep|cycle)[\s_#-]*\d*$", re.IGNORECASE
-)
+_COUNTER = re.compile(r"(?:[\s_.(#-]+|(?<=\d))(?:map|scan|repeat|rep|cycle|r)?[\s_#-]*$", re.IGNORECASE)
+_COUNTER_WORD = re.compile(r".[\s_.(#-](?:map|scan|repeat|rep|cycle)[\s_#-]*$", re.IGNORECASE)
+_MAX_COUNTER_DIGITS = 2
 MAP_PATTERN = "{sample}_map{n}"
 # A report or a photograph under a sample's name is none of its maps.
 _DOCUMENT = re.compile(r"\.(pdf|docx?|rtf|odt|html?|xml|log|png|jpe?g|bmp|gif|tiff?|svg|emf|zip|lnk)", re.IGNORECASE)
@@ -66,9 +67,13 @@ def sample_name(files: Sequence[str]) -> str:
     shortest, shared = min(names, key=len), commonprefix(names)  # noqa: RUF071 (names, not paths)
     if all(name.casefold() == shortest.casefold() for name in names):
         return shortest
-    # "Lot 7" with "Lot 7 again" is Lot 7, but "Lot 7 map 1" with "Lot 7 map 12" is no Lot 7 map 1.
-    if shared == shortest and not any(name[len(shared) :][:1].isdigit() for name in names):
-        return shortest
+    # What they share, less the part that counts them: "Lot 7 map 1" and "Lot 7 map 12" give "Lot 7".
+    if any(name[len(shared) :][:1].isdigit() for name in names):
+        shared = shared.rstrip(digits)
+        rests = (name[len(shared) :] for name in names)
+        # A longer number is a sample's own, and "27" is no name for 27-0011.
+        if any(len(rest) - len(rest.lstrip(digits)) > _MAX_COUNTER_DIGITS for rest in rests):
+            return _COUNTER.sub("", shared) if _COUNTER_WORD.search(shared) else names[0]
     return _COUNTER.sub("", shared) or names[0]
 
 

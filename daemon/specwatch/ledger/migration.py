@@ -48,10 +48,7 @@ def _from_format_1(ledger: Ledger) -> None:
         take_verdicts(ledger, ledger.append("samples of earlier verdicts", {"rows": part}))
     take_official_results(ledger, 0)
     _let_further_maps_join(ledger)
-    for key, note in ledger.rows("SELECT key, value FROM notes WHERE key LIKE 'control of %'"):
-        if known := ledger.value("SELECT id FROM folders WHERE name = ?", (key.removeprefix("control of "),)):
-            ledger.set_note(f"controls of {known}", json.dumps({"": json.loads(note)}))
-        ledger.change("DELETE FROM notes WHERE key = ?", (key,))
+    _keep_controls(ledger, renamed)
 
 
 def _renamed_folders(ledger: Ledger) -> dict[str, str]:
@@ -141,3 +138,12 @@ def _let_further_maps_join(ledger: Ledger) -> None:
         elif sample.startswith(maps):
             sample = sample[: sample.rindex(b"/") + 1]
         ledger.change("UPDATE files SET sample = ? WHERE folder = ? AND path = ?", (sample, folder, path))
+
+
+def _keep_controls(ledger: Ledger, renamed: dict[str, str]) -> None:
+    """A folder had one control, which had no name, and whose last result a renaming left behind."""
+    notes = {key: json.loads(note) for key, note in ledger.rows("SELECT * FROM notes WHERE key LIKE 'control of %'")}
+    for key, last in sorted(notes.items(), key=lambda note: ("result" in note[1], note[1]["at"])):
+        name = key.removeprefix("control of ")
+        ledger.set_note(f"controls of {folder_id(ledger, renamed.get(name, name))}", json.dumps({"": last}))
+        ledger.change("DELETE FROM notes WHERE key = ?", (key,))
