@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -15,11 +16,15 @@ from filelock import FileLock
 from typer.testing import CliRunner
 
 from specwatch.cli import app
+from specwatch.config.access import Access
 from specwatch.ledger.alerts import open_alerts
 from specwatch.ledger.samples import all_samples
 from specwatch.ledger.search import Search
 from specwatch.ledger.store import Ledger, LedgerError
-from tests.daemon.pages.lab import contaminated_map, export, spectra_of
+from specwatch.web.app import create_app
+from specwatch.web.ledger_client import LedgerClient
+from specwatch.web.site import Site
+from tests.daemon.pages.lab import contaminated_map, export, spectra_of, words
 from tests.end_to_end.receivers import HttpReceiver
 from tests.end_to_end.running import RunningDaemon
 
@@ -110,6 +115,15 @@ def test_the_export_keeps_its_fields_and_gives_each_sample_its_own_alert(state):
     additions = json.loads(run(state, "export", "--json").stdout.splitlines()[0])["ledger"]
     assert additions["official"] == {"A-02": {"result": "banned", "label": "bone", "value": None}}
     assert (additions["record"], additions["folder"], additions["comment"]) == (2, "exports", "A-02 held")
+
+
+def test_every_old_sample_has_its_page(state):
+    ledger = Ledger(state)
+    client = create_app(Site(ledger, Access(), LedgerClient(str))).test_client()
+    pages = {one.name: words(client.get(f"/samples/{one.number}").text) for one in all_samples(ledger, Search())}
+    assert re.search("A-02 held.*Banned material suspected.*Holds bone.*withdrawn", pages["A-02"])
+    assert ("No banned material was seen in A-01" in pages["A-01"], "A-02" in pages["A-01"]) == (True, False)
+    assert "Acknowledged" not in pages["A-03"]
 
 
 def test_reading_leaves_a_backup_as_it_is_and_writing_waits_for_the_old_daemon(state):

@@ -136,6 +136,10 @@ def test_no_detection_is_sent_again_when_its_folder_is_named_or_moved_or_its_sub
         change(name=None, path="new share")
         catch_up(daemon)
         assert samples(daemon, folder="new share", outcomes=("detected",)) == [("S1", "detected", "banned")]
+        change(path="new share/week 01")
+        daemon.folder /= "week 01"
+        catch_up(daemon)
+        assert samples(daemon, outcomes=("detected",)) == samples(daemon, folder="week 01", text="S1")
         assert (len(receiver.titled("DETECTED")), open_alerts(daemon.ledger)) == (1, [])
     assert daemon.command("verify").returncode == 0
 

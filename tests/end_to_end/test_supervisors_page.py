@@ -158,7 +158,7 @@ def test_a_row_of_a_table_is_found_acknowledged_and_corrected_as_itself(daemon, 
 
     phone.goto(f"{daemon.url}history?sample=Supplier+A")
     phone.get_by_label("Outcome").select_option("detected")
-    phone.get_by_label("Official result").select_option(label="no clear one yet")
+    phone.get_by_label("Official result").select_option(label="awaited")
     phone.get_by_role("button", name="Search").click()
     expect(phone.locator("tbody th")).to_have_text(["S2"])
     awaiting = phone.url

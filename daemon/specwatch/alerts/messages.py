@@ -72,11 +72,10 @@ def with_samples_in_doubt(alert: Alert, count: int, first: Sequence[SampleRow]) 
 
 
 def withdrawal_alert(
-    verdict: Verdict, folder: str, path: str, samples: Sequence[SampleRow], *, confirmed: bool
+    verdict: Verdict, folder: str, path: str, samples: Sequence[SampleRow], *, confirmed: bool, is_saved_over: bool
 ) -> Alert:
     """For detections that a later verdict on their file no longer shows."""
     kind = "confirmed detection" if confirmed else "detection"
-    is_saved_over = any(sample.sha256 != verdict.file.sha256 for sample in samples if sample.path == path)
     cause = "has been saved over" if is_saved_over else "has been judged again"
     subject = _some_of([sample.name for sample in samples], path)
     lines = [

@@ -132,7 +132,13 @@ def acknowledge(ledger: Ledger, alert_id: str, who: str, comment: str = "") -> A
         if alert is None:
             raise SpecwatchError(f"There is no alert {alert_id}. `specwatch status` lists the open ones.")
         if alert.acknowledged_at and comment:
-            ledger.append("comment", {"alert_id": alert.id, "who": who, "comment": comment})
+            said = [
+                (alert.acknowledged_by, alert.comment),
+                *((one.who, one.comment) for one in comments_on(ledger, alert.id)),
+            ]
+            # A double click, or a program's second try, says nothing new.
+            if (who, comment) not in said:
+                ledger.append("comment", {"alert_id": alert.id, "who": who, "comment": comment})
             return alert
         if alert.acknowledged_at:
             raise SpecwatchError(

@@ -66,8 +66,8 @@ def files_of_sample(ledger: Ledger, folder: str, sample: str) -> list[KnownFile]
 def namesakes(ledger: Ledger, folder: str, path: str, signature: str) -> list[KnownFile]:
     """Judged files of the same name, size and date in other subfolders: where a file may have been moved from."""
     stamp, name = signature.rpartition(":")[0], os.fsencode("/" + path.rpartition("/")[2])
-    query = _KNOWN.format(index="INDEXED BY files_by_signature") + "signature > ? AND signature < ? LIMIT 20"
-    rows = ledger.rows(query, (folder, f"{stamp}:", f"{stamp};"))
+    query = _KNOWN.format(index="INDEXED BY files_by_signature") + "signature > ? AND signature < ? "
+    rows = ledger.rows(f"{query} AND instr(files.path, ?) LIMIT 100", (folder, f"{stamp}:", f"{stamp};", name[1:]))
     return [known for row in rows if (b"/" + row[0]).endswith(name) and (known := _known(row)).verdict_id]
 
 

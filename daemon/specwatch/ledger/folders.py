@@ -40,8 +40,11 @@ def former_names(ledger: Ledger, folders: Mapping[str, Path], has_content: HasCo
             has_content(root / os.fsdecode(path), sha256) for path, sha256 in ledger.rows(query, (name, _PROBES))
         )
 
+    def overlaps(name: str, root: Path) -> bool:
+        return left[name].is_absolute() and (root.is_relative_to(left[name]) or left[name].is_relative_to(root))
+
     found = {}
-    for is_same in (lambda name, root: left[name] == root, has_moved):
+    for is_same in (lambda name, root: left[name] == root, has_moved, overlaps):
         for name, root in folders.items():
             if (
                 name not in known

@@ -210,8 +210,17 @@ def samples_since_good_control(
         "ORDER BY number DESC LIMIT 1",
         (folder, before, control_name),
     )
-    where = f"FROM samples NOT INDEXED WHERE {of_folder} AND number > ? AND control IS NULL"
-    values = folder, before, good or 0
+    start, end = (
+        ledger.value("SELECT min(verdict_seq) FROM sample_verdicts WHERE sample = ?", (n,)) for n in (good, before)
+    )
+    # An older sample that had a further map, or was measured again, rests on the same instrument.
+    further = (
+        "SELECT sample FROM sample_verdicts CROSS JOIN verdicts ON verdicts.seq = verdict_seq "
+        "WHERE verdict_seq > ? AND verdict_seq < ? AND samples = 1 "
+        "AND sha256 IS NOT (SELECT sha256 FROM verdicts old WHERE id = verdicts.replaces)"
+    )
+    where = f"FROM samples NOT INDEXED WHERE {of_folder} AND control IS NULL AND (number > ? OR number IN ({further}))"
+    values = folder, before, good or 0, start, end or 1 << 62
     first = f"{_LATEST} WHERE number IN (SELECT number {where} ORDER BY number LIMIT ?) ORDER BY number"
     return ledger.value(f"SELECT count(*) {where}", values), _rows(ledger, first, (*values, limit))
 

@@ -11,6 +11,7 @@ from specwatch.ledger.search import REPLACEMENT, Search, verdict_conditions
 from specwatch.ledger.store import Ledger
 from specwatch.verdicts.evidence import Evidence
 from specwatch.verdicts.outcomes import OUTCOMES, ControlResult, Outcome
+from specwatch.verdicts.summary import fields_of_old_summary
 from specwatch.verdicts.verdict import Verdict
 from specwatch_drivers.names import storable
 
@@ -110,9 +111,18 @@ def stored_json(ledger: Ledger, seq: int) -> bytes:
     return ledger.document(record_body(ledger, seq)["json_sha256"])
 
 
-def stored_verdict(ledger: Ledger, seq: int) -> tuple[Verdict, Evidence]:
+def stored_verdict(ledger: Ledger, seq: int, position: int | None = None) -> tuple[Verdict, Evidence]:
+    """With a position, as if a table held that sample alone."""
     body = record_body(ledger, seq)
+    verdict = json.loads(ledger.document(body["json_sha256"]))
+    if position is not None:
+        sample = verdict["samples"][position]
+        words = ("outcome", "summary", "finding", "next_step", "remarks")
+        # Release 0.1.0 stored only the sentence, which holds the caution too.
+        verdict = {**fields_of_old_summary(verdict["summary"]), **verdict}
+        sample = {**fields_of_old_summary(sample["summary"]), **sample}
+        verdict |= {"samples": [sample], **{key: sample[key] for key in words}}
     return (
-        Verdict.model_validate_json(ledger.document(body["json_sha256"])),
+        Verdict.model_validate(verdict),
         Evidence.model_validate_json(ledger.document(body["evidence_sha256"])),
     )

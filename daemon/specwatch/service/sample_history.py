@@ -34,11 +34,12 @@ def news_in(ledger: Ledger, folder: str, result: Result) -> News:
     known = list(_earlier_samples(ledger, folder, result))
     earlier = [one for one, _ in known]
     measured_at = time_of_measuring(verdict, modified_at(result.seen[path].signature), is_first=not earlier)
-    has_new_file = any(one.body["replaces"] is None for one in result.entries.values())
+    # A map that is still being written grows too, but is no further measurement.
+    may_be_further = len(entry.samples) > 1 or any(one.body["replaces"] is None for one in result.entries.values())
     samples, untold = [], []
     for new, before in zip(entry.samples, predecessors(entry.samples, earlier), strict=True):
         sample = continuing(new, before, measured_at)
-        if before and _is_told(ledger, verdict, new, before, has_new_file=has_new_file):
+        if before and _is_told(ledger, verdict, new, before, may_be_further=may_be_further):
             sample = sample._replace(alert_id=before.entry.alert_id)
         else:
             untold.append(sample)
@@ -53,8 +54,11 @@ def news_in(ledger: Ledger, folder: str, result: Result) -> News:
             alert = with_samples_in_doubt(alert, *in_doubt)
         alerts.append((alert, positions))
     if withdrawn := _withdrawn(ledger, verdict, samples, [row for _, row in known]):
+        is_saved_over = not all(one.is_kept for one in earlier)
         confirmed = any(holds_banned(ledger, sample) for sample in withdrawn)
-        alerts.append((withdrawal_alert(verdict, folder, path, withdrawn, confirmed=confirmed), []))
+        alerts.append(
+            (withdrawal_alert(verdict, folder, path, withdrawn, confirmed=confirmed, is_saved_over=is_saved_over), [])
+        )
     return News(samples, alerts)
 
 
@@ -88,13 +92,13 @@ def _earlier_samples(ledger: Ledger, folder: str, result: Result) -> Iterator[tu
             verdict = find_verdict(ledger, verdict.replaces) if is_unreadable and verdict.replaces else None
 
 
-def _is_told(ledger: Ledger, verdict: Verdict, new: SampleEntry, before: Earlier, *, has_new_file: bool) -> bool:
+def _is_told(ledger: Ledger, verdict: Verdict, new: SampleEntry, before: Earlier, *, may_be_further: bool) -> bool:
     if before.entry.outcome != new.outcome or not before.holds_spectra_of(new):
         return False
     alert = find_alert(ledger, before.entry.alert_id) if before.entry.alert_id else None
     if alert is None and new.outcome in ALARMING:
         return False
-    if not (has_new_file and new.spectra > before.entry.spectra):
+    if not (may_be_further and new.spectra > before.entry.spectra):
         return True
     # Whoever measures a further map waits to hear whether it has settled the matter.
     awaited = verdict.settings is not None and verdict.settings.together == "maps" and new.outcome != "detected"

@@ -22,7 +22,6 @@ from specwatch.ledger.store import LedgerError
 from specwatch.ledger.verdicts import VerdictRow, find_verdict, stored_verdict
 from specwatch.verdicts.outcomes import OUTCOMES, ControlResult
 from specwatch.verdicts.pages.verdict_page import heading_of, verdict_body
-from specwatch.verdicts.verdict import Verdict
 from specwatch.web.official import CHOICES
 from specwatch.web.site import site
 
@@ -39,13 +38,13 @@ class AlertView:
 
 def render_opened(row: VerdictRow, sample: SampleRow | None, errors: Mapping[str, str]) -> str:
     ledger = site().ledger
-    verdict, evidence = stored_verdict(ledger, row.seq)
+    is_row = sample and row.samples > 1 and not row.control
+    verdict, evidence = stored_verdict(ledger, row.seq, sample.entry.position if sample and is_row else None)
     if sample is None:
         rows = sorted(samples_of_verdict(ledger, row.seq), key=lambda one: OUTCOMES.index(one.outcome))
         about: dict[str, Any] = {"rows": rows[:_MAX_LISTED], "errors": errors, "alerts": [], "saved_over": []}
     else:
         about = _about_sample(sample, errors)
-        verdict = verdict if len(verdict.samples) == 1 or verdict.control else _part_of(verdict, sample)
     return render_template(
         "opened.html",
         row=row,
@@ -91,10 +90,3 @@ def _about_sample(sample: SampleRow, errors: Mapping[str, str]) -> dict[str, Any
         "choices": CHOICES[facts.kind] if facts else {},
         "errors": errors,
     }
-
-
-def _part_of(verdict: Verdict, row: SampleRow) -> Verdict:
-    """A table's verdict as if it held this sample alone."""
-    sample = verdict.samples[row.entry.position]
-    words = {key: getattr(sample, key) for key in ("outcome", "finding", "next_step", "remarks")}
-    return verdict.model_copy(update={**words, "samples": [sample]})

@@ -10,7 +10,7 @@ from specwatch.judging.file_sets import sample_name
 from specwatch.judging.settings import JudgingSettings
 from specwatch.verdicts.pages.verdict_page import render_verdict
 from tests.daemon.pages.lab import contaminated_map, judged, spectra_of, tray, wheat_map, words
-from tests.models.classification.libraries import make_library, quick_train
+from tests.models.classification.libraries import make_library, quick_train, relabelled
 
 TRAY = {"day.csv": tray({"A-01": "bone", "A-02": "bone", "A-03": "blood", "A-04": "blood", "A-05": "wheat"})}
 WORKLIST = "sample_id,permitted,expected_identity,remarks\nA-01,bone,,Für Fische\nA-02,,,\nA-03,bone,,\n"
@@ -140,3 +140,17 @@ def test_an_identity_is_checked_against_the_worklist_and_an_unlisted_sample_is_n
     verdict = with_worklist(model, tmp_path, "id,identity\nA,Wheat\nB,soya\nC,weat\nD,\n", files)
     outcomes = ["identified", "out_of_spec", "out_of_spec", "identified", "inconclusive"]
     assert [sample.outcome for sample in verdict.samples] == outcomes
+
+
+def test_the_check_names_the_classes_that_a_folder_cannot_tell_apart(tmp_path):
+    library = make_library(("wheat", "bone", "blood"), samples=12, points=25, mapped=True)
+    library = relabelled(library, slice(300, 450), "poultry")
+    quick_train(library, banned=["bone", "poultry", "blood"]).save(tmp_path / "twins.model")
+    sections = []
+    for name, permitted in (("cattle", "[]"), ("fish", '["poultry"]')):
+        (tmp_path / name).mkdir()
+        sections.append(f'[[folder]]\npath = "{name}"\nmodel = "twins.model"\npermitted = {permitted}\n')
+    (tmp_path / "lab.toml").write_text("".join(sections), encoding="utf-8")
+    note, last = CliRunner().invoke(app, ["run", "--config", str(tmp_path / "lab.toml"), "--check"]).stdout.splitlines()
+    assert note.startswith("Folder fish: bone (banned) and poultry (permitted) cannot be told apart")
+    assert last == "The configuration is in order."

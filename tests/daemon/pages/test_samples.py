@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 
 from specwatch.cli import app
 from specwatch.ledger.alerts import acknowledge, comments_on, latest_alerts, open_alerts
+from specwatch.ledger.files import namesakes, remember_file
 from specwatch.ledger.folders import register_folders
 from specwatch.ledger.models import keep_model
 from specwatch.ledger.samples import all_samples, samples_unlike_their_records
@@ -88,6 +89,29 @@ def test_a_tray_that_reuses_its_names_holds_new_samples(lab):
     acknowledge_all(lab, "yesterday's")
     lab.add("tray.csv", tray({"0": "soya", "1": "bone", "2": "wheat"}))
     assert (lab.open_alerts(), lab.sample("1").result) == (["DETECTED: bone in 1"], None)
+
+
+def test_a_row_that_is_measured_again_after_its_acknowledgement_alerts_again(lab):
+    y, names = [*spectra_of("wheat"), *spectra_of("bone", 2)], ("A", "B", "B")
+    for rows in (2, 3):
+        acknowledge_all(lab, "held")
+        lab.add("day.csv", export(y[:rows], sample_ids=names[:rows]))
+        assert (lab.open_alerts(), listed(lab)) == (["DETECTED: bone in B"], ["B", "A"])
+
+
+def test_a_failed_control_names_a_sample_whose_further_map_came_after_the_good_one(lab):
+    control, first = {"files": "QC*", "outcome": "detected"}, {"lot.csv": ONE_HIT}
+    lab.add_set(first)
+    lab.add("before.csv", WHEAT)
+    lab.add("QC 1.csv", BONE, control=control)
+    lab.add("before.csv", WHEAT)
+    lab.add_set({"lot_map2.csv": wheat_map(seed=2)} | first, together="maps")
+    lab.add("between.csv", WHEAT)
+    lab.add("QC 2.csv", WHEAT, control=control)
+    lab.add("after.csv", WHEAT)
+    page = lab.client.get(f"/samples/{lab.sample('QC 2').number}").text
+    assert re.findall(r'id="sample-[^>]*>([^<]*)', page) == ["lot", "between"]
+    assert re.findall(r"\n  (\w+)", open_alerts(lab.ledger)[0].text) == ["lot", "between"]
 
 
 def test_a_flood_of_detections_shares_its_last_alert(lab):
@@ -177,7 +201,7 @@ def test_samples_of_one_name_are_told_apart_by_their_subfolder(lab):
     for supplier, seed in (("A", 1), ("B", 2)):
         verdict_id = lab.add(f"Supplier {supplier}/Sample 001.csv", export(spectra_of("bone", seed=seed)))
         assert f"exports/Supplier {supplier}/ Sample 001.csv" in lab.read(f"/verdicts/{verdict_id}/verdict.html")
-    assert re.findall(r"exports/Supplier (\w)", lab.read("/history")) == ["B", "A"]
+    assert re.findall(r"exports/ Supplier (\w)", lab.read("/history")) == ["B", "A"]
     assert lab.open_alerts() == [f"DETECTED: bone in Sample 001 (Supplier {supplier})" for supplier in "AB"]
 
 
@@ -189,6 +213,13 @@ def test_a_renamed_folder_keeps_its_trends_results_and_history(lab):
     assert "Holds bone" in lab.read("/results")
     assert listed(lab, folder="Microscope") == ["lot"]
     assert len(lab.client.get("/api/v1/verdicts?folder=Microscope").json["verdicts"]) == 1
+
+
+def test_a_moved_export_is_known_among_many_of_one_size_and_date(lab):
+    for number in range(30):
+        remember_file(lab.ledger, "exports", f"week/{number}.sp", "9:1:1", "hash", 2)
+    lab.add("lot.csv", WHEAT)
+    assert [known.path for known in namesakes(lab.ledger, "exports", "week 1/9.sp", "9:1:2")] == ["week/9.sp"]
 
 
 def test_an_export_that_was_put_away_in_a_subfolder_goes_into_a_batch(lab):
@@ -215,7 +246,7 @@ def test_the_front_page_counts_unsettled_samples_until_they_are_settled(lab):
 def test_a_later_comment_is_kept_from_the_page_the_api_and_the_command(lab):
     verdict_id = lab.add("lot.csv", BONE)
     [alert] = open_alerts(lab.ledger)
-    for who in ("first", "second"):
+    for who in ("first", "first", "second", "second"):
         assert lab.post(f"/verdicts/{verdict_id}/acknowledgement", who=who, comment=f"{who}'s").status_code == 303
     answer = lab.client.post(f"/api/v1/alerts/{alert.id}/acknowledgement", json={"who": "LIMS", "comment": "held"})
     assert answer.status_code == 409
@@ -289,7 +320,7 @@ def test_a_control_chart_shows_its_limits_unit_and_dates(tmp_path, models):
     chart = page[page.index(f'aria-label="{quantifier.target}') :].partition("</div>")[0]
     assert (chart.count('class="limit"'), f"({quantifier.unit})" in chart) == (2, True)
     assert re.search(f"Measured .*{datetime.now().astimezone():%Y-%m-%d}", chart)
-    assert "It must be at least -500 and at most 900." in words(page)
+    assert "Expected: at least -500 and at most 900." in words(page)
 
 
 ROWS = st.dictionaries(

@@ -16,9 +16,9 @@ routes = Blueprint("history", __name__)
 
 _ROWS, _LINES_AT_ONCE = 50, 200
 _OFFICIALS = {
-    "": "any, or none",
-    "awaited": "no clear one yet",
-    "any": "one is recorded",
+    "": "any",
+    "awaited": "awaited",
+    "any": "recorded",
     "banned": "banned material",
     "clean": "no banned material",
     "identity": "a known material",
