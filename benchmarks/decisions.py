@@ -1,6 +1,6 @@
 """How often the verdict is right, on real and simulated samples from groups that training never saw.
 
-python -m benchmarks.decisions [real] [other] [simulated] [--maps 400] [--seeds 3,4,5]
+python -m benchmarks.decisions [real] [other] [simulated] [--maps 400] [--seeds 9,10,11]
 
 Real maps are drawn from a few hundred spectra, so they share spectra. The real sets need ../shared/data.
 """
@@ -197,7 +197,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["real", "other", "simulated"])
     parser.add_argument("--maps", type=int, default=400)
-    parser.add_argument("--seeds", default="3,4,5", help="one simulated library each; the last is learned in two steps")
+    parser.add_argument(
+        "--seeds", default="9,10,11", help="one simulated library each; the last is learned in two steps"
+    )
     options = parser.parse_args()
     seeds = [int(seed) for seed in options.seeds.split(",")]
     parts = {"real": real_jobs(options.maps), "other": other_jobs(options.maps)} if sets.DATA.is_dir() else {}

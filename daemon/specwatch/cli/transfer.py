@@ -1,11 +1,11 @@
-"""`transfer`."""
+"""`transfer` and `upgrade`: a model for another instrument, or for this release."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from specwatch.cli.console import progress_bar
+from specwatch.cli.console import progress_bar, show
 from specwatch.cli.options import JsonOption, XUnitOption, YUnitOption
 from specwatch.cli.training import ModelArgument, OutputOption, check_output, deliver
 from specwatch_drivers.errors import SpecwatchError
@@ -53,3 +53,15 @@ def transfer(
         )
         training = transfer_model(model, load_memory(model_path), first, second, progress=progress)
     deliver(training, output, as_json, with_recipe=False)
+
+
+@app.command()
+def upgrade(model_path: ModelArgument, output: OutputOption) -> None:
+    """Save a model of an earlier release in today's format, so that it need not be converted each time it is opened."""
+    check_output(output)
+    from specwatch_models.store import load_memory, load_model, load_report, save_model
+
+    model = load_model(model_path)
+    model = model.model_copy(update={"lineage": model.child_lineage})
+    save_model(output, model, load_memory(model_path), load_report(model_path))
+    show(f"Model:  {output}")

@@ -26,7 +26,7 @@ _SHARES = np.r_[0, np.geomspace(1e-4, 0.999, 60)]
 # The log likelihood by which held-out spectra must show a background before it is believed, unless they are gross.
 _BELIEF, _GROSS_RATIO = 6, 10_000
 # Chosen on simulated mineral mixes, as the least that holds their false alarms.
-_DAMPING, _DAMPING_POWER = 20, 0.4
+_DAMPING, _DAMPING_POWER, _LITTLE_AMBIGUITY = 40, 0.4, 0.02
 _UNMIXED_OF_CLASS, _BLENDS, _MIN_BLENDS_OF_CLASS = 250, 600, 40
 # Bounds to a limit of the domain, as multiples of the class's usual distance.
 _MIN_REACH, _MAX_REACH = 1.8, 4.0
@@ -113,7 +113,8 @@ def ambiguity_of(ratios: Floats) -> Floats:
 
 def damp(ratios: Floats, ambiguity: float) -> Floats:
     """Where classes overlap, the models' tails are least sure, and the largest ratios are trusted least."""
-    return ratios / (1 + _DAMPING * ambiguity * np.maximum(ratios, 1) ** _DAMPING_POWER)
+    strength = _DAMPING * ambiguity**2 / (ambiguity + _LITTLE_AMBIGUITY)
+    return ratios / (1 + strength * np.maximum(ratios, 1) ** _DAMPING_POWER)
 
 
 def _quantile(values: Floats, share: float, weights: Floats) -> float:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from specwatch_drivers.spectra import Floats, Integers
+from specwatch_models.library.library import LibraryError
 from specwatch_models.preprocessing.components import principal_axes
 from specwatch_models.preprocessing.savitzky_golay import SavitzkyGolay
 from specwatch_models.preprocessing.step import divide_rows
@@ -72,7 +73,8 @@ def fit_space(shapes: Floats, codes: Integers, weights: Floats, classes: int) ->
     wanted = int(np.clip(count // _SPECTRA_PER_COMPONENT, min(present.size + 2, _MAX_COMPONENTS), _MAX_COMPONENTS))
     scaled = shapes * scale
     loadings = principal_axes(scaled * np.sqrt(emphasis)[:, None], wanted)[0].astype(np.float32)
-    size = loadings.shape[1]
+    if not (size := loadings.shape[1]):
+        raise LibraryError("the library's spectra are flat, so they show nothing to detect")
     components, centres = scaled @ loadings, ((means * scale) @ loadings).astype(np.float64)
     total = np.einsum("ij,ij->i", scaled, scaled)
     # The components were fitted to these very spectra, so they leave more of a new one.

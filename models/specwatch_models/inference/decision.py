@@ -24,7 +24,7 @@ MAX_MAPS = 4
 MAX_UNJUDGED = 0.05
 _UNJUDGED_CHANCE = 0.002
 # Clean maps reach an evidence E at most about this often, divided by E. Measured on simulated libraries.
-_CHANCE_AT_EVIDENCE_1 = 0.06
+_CHANCE_AT_EVIDENCE_1 = 0.04
 # Wald's sequential test: a level is ruled out at 95% once it is 20 times less likely than none.
 RULED_OUT = -math.log(20)
 _LEVELS = np.geomspace(1e-5, 1, 60)

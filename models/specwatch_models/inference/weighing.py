@@ -25,6 +25,8 @@ _LOG_RATIO_AT_BOUNDARY, _FALL_WITH_MARGIN, _RISE_WITH_MARGIN = 6, 3, 10
 _PRIOR_HITS = 5
 # A sample's own background over the expected one is log-normal, with this mean and deviation.
 _BACKGROUND_SPREAD = -0.45, 1.05
+# Damping would help a sample to be cleared, so less of it is used there.
+_LESS_DAMPED = 0.65
 # Beyond the misses that the library shows.
 _MIN_MISSED = 0.02
 # The ratio of a point that is a blend, or that leans towards banned material but cannot be judged.
@@ -105,7 +107,7 @@ def weigh_map(detector: Detector, results: SpectrumResults, banned: Mask) -> Wei
     # and must not raise its own allowance, so the library's figure bounds them.
     ambiguity = min(float(ambiguity_of(ratios).sum()) / max(ratios.size, 1), 4 * expected(detector.ambiguity))
     for_alarm = damp(np.maximum(np.minimum(ratios, most), least), ambiguity)
-    against_clearing = np.maximum(damp(np.maximum(ratios, least), ambiguity / 2), _MIN_HIT_RATIO * hits)
+    against_clearing = np.maximum(damp(np.maximum(ratios, least), _LESS_DAMPED * ambiguity), _MIN_HIT_RATIO * hits)
 
     usual_unjudged = np.where(results.valid, max(detector.unlike_rate, _MIN_UNJUDGED_OF_CLEAN), _MIN_UNJUDGED_OF_CLEAN)
     unjudged = np.where(results.looks_banned, _BLEND_RATIO, np.maximum(_UNJUDGED_OF_BANNED / usual_unjudged, 1))
