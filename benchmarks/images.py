@@ -2,7 +2,7 @@
 
 python -m benchmarks.images [real] [simulated] [speed] [large] [--images 100] [--model FILE]
 
-The real parts need ../shared/data, and `speed` the dependency group `benchmarks`. `large` writes 4 GB twice over.
+The real parts need ../shared/data, and `speed` the dependency group `benchmarks`. `large` needs 8 GB of disk.
 """
 
 import argparse
@@ -32,8 +32,9 @@ from specwatch_models.simulation.ingredients import BONE_MEAL
 from specwatch_models.store import load_model
 
 OUTCOMES = ("detected", "repeat", "inconclusive", "not_detected")
-PARTICLES = 5000
+PARTICLES, SMALL = 5000, (1.5, 3)  # radii in pixels
 _LAYOUTS = 5
+_LARGE = (400, "<f4", "bil"), (1000, "<f4", "bil"), (4000, "<f4", "bil"), (1000, "<f4", "bsq"), (4000, "<u2", "bil")
 
 
 @cache
@@ -105,28 +106,31 @@ def real(images):
 
 
 def simulated(model, images):
-    print(f"\nSimulated, {PARTICLES:,} particles, of which {touching_share(layout(PARTICLES, 0)):.0%} touch another")
+    touching = touching_share(layout(PARTICLES, 0, SMALL))
+    print(f"\nSimulated, {PARTICLES:,} particles, of which {touching:.0%} touch another")
     heading()
     for number, (feed, name) in enumerate(
         (("cereal", "Cereal"), ("compound", "Compound feed"), ("mineral", "Sediment"))
     ):
         for planted in (0, 5, 10):
             random, samples = np.random.default_rng([7, number, planted]), []
-            for at in range(images if feed == "cereal" or not planted else -(-images // 3)):
-                image = simulate_image(feed, {BONE_MEAL: planted}, seed=random, layout=layout(PARTICLES, at % _LAYOUTS))
+            for at in range(images if not planted or (feed, planted) == ("cereal", 10) else -(-images // 4)):
+                image = simulate_image(
+                    feed, {BONE_MEAL: planted}, seed=random, layout=layout(PARTICLES, at % _LAYOUTS, SMALL)
+                )
                 samples.append(verdict_on(model, image).samples[0])
             row(f"{name}, {planted / PARTICLES:.1%}", samples, PARTICLES, planted)
 
 
 def write_image(folder, megabytes, dtype="<f4", interleave="bil"):
-    """A simulated image of about 100 MB, over and over. Gives its header and how many particles it has."""
+    """A simulated image of about 100 MB, over and over. Gives its header."""
     image = simulate_image("cereal", {BONE_MEAL: 2}, layout=layout(1000, 0))
     files = envi_files(image, "image", dtype=dtype, interleave=interleave, scale=1 if "f" in dtype else 10_000)
     data, rows = files["image.raw"], image.image.rows
     wanted = round(megabytes * 1e6 / len(data) * rows)
     with (folder / "image.raw").open("wb") as file:
-        for start in range(0, wanted, rows):
-            file.write(data[: min(wanted - start, rows) * (len(data) // rows)])
+        for plane in np.frombuffer(data, np.uint8).reshape(CAMERA.x.size if interleave == "bsq" else 1, rows, -1):
+            file.writelines(plane[: wanted - start] for start in range(0, wanted, rows))
     (folder / "image.hdr").write_bytes(files["image.hdr"].replace(b"lines = %d" % rows, b"lines = %d" % wanted))
     return folder / "image.hdr"
 
@@ -166,7 +170,7 @@ def speed(model):
             print(f"| {np.dtype(dtype).name}, {interleave} | {particles:,} | {cells} |", flush=True)
 
 
-def large(model_path):
+def large(model_path, cases=_LARGE):
     """In a process of its own, whose peak includes Python and the model."""
     script = (
         "import re, sys, time, specwatch, scipy.ndimage; from specwatch_models.store import load_model;"
@@ -177,10 +181,10 @@ def large(model_path):
         "{peak:.0f} MB |')"
     )
     print("\n| Simulated image | Particles | Time | CPU | Peak memory |\n" + "| --- " * 5 + "|")
-    for megabytes in (400, 1000, 4000):
+    for megabytes, dtype, interleave in cases:
         with tempfile.TemporaryDirectory() as folder:
-            header = write_image(Path(folder), megabytes)
-            print(f"| {megabytes:,} MB | ", end="", flush=True)
+            header = write_image(Path(folder), megabytes, dtype, interleave)
+            print(f"| {megabytes:,} MB, {np.dtype(dtype).name}, {interleave} | ", end="", flush=True)
             subprocess.run([sys.executable, "-c", script, header, model_path], check=True)
 
 

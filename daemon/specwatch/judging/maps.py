@@ -9,6 +9,7 @@ from specwatch.judging.spectrum_groups import Sample
 from specwatch_drivers.spectra import Floats, Integers
 from specwatch_models.inference.spectrum_results import SpectrumResults
 from specwatch_models.predictors.regression import squared_distances
+from specwatch_models.segmentation.particles import Particles
 
 # Two spectra of one particle are this much nearer, in squared distance, than two particles of one class.
 _SAME_PARTICLE = 0.25
@@ -22,6 +23,7 @@ class _File:
     name: str
     indices: Integers  # into the sample's results
     positions: Floats | None
+    particles: Particles | None = None  # if it is an image, and all of them are counted
 
 
 def independent_maps(sample: Sample) -> tuple[list[Integers], list[str]]:
@@ -44,7 +46,8 @@ def independent_maps(sample: Sample) -> tuple[list[Integers], list[str]]:
             count = "the points" if again.all() else f"{np.count_nonzero(again):,} points"
             warnings.append(f"{file.name} repeats {count} of {earlier.name}, which are counted once.")
         if new.any():
-            maps.append(_File(file.name, file.indices[new], None if file.positions is None else file.positions[new]))
+            positions = None if file.positions is None else file.positions[new]
+            maps.append(file if new.all() else _File(file.name, file.indices[new], positions))
     return [file.indices for file in maps], warnings
 
 
@@ -54,7 +57,8 @@ def _files(sample: Sample) -> list[_File]:
         parts = list(group)
         placed = [part.run.spectra.positions[part.rows] for part in parts if part.run.spectra.positions is not None]
         indices = np.arange(start, start := start + sum(part.rows.size for part in parts))
-        files.append(_File(name, indices, np.vstack(placed) if len(placed) == len(parts) else None))
+        positions = np.vstack(placed) if len(placed) == len(parts) else None
+        files.append(_File(name, indices, positions, parts[0].run.particles if len(parts) == 1 else None))
     return files
 
 
@@ -63,6 +67,16 @@ def _same_particles(results: SpectrumResults, earlier: _File, later: _File) -> I
     first, second = (np.nan_to_num(results.scores[file.indices]) for file in (earlier, later))
     # Scores vary by about 1 within a class.
     alike = _SAME_PARTICLE * 2 * first.shape[1]
+    if earlier.particles and later.particles and earlier.particles.labels.shape == later.particles.labels.shape:
+        # A holder that is imaged again shows the same particles in the same places, though seldom just as many.
+        same = np.maximum(earlier.particles.labels.ravel()[later.particles.members[:, 0]], -1)
+        if (placed := same >= 0).mean() > 0.5:
+            partners = first[same[placed]]
+            paired, shifted = (
+                np.median(np.square(second[placed] - np.roll(partners, n, axis=0)).sum(axis=1)) for n in (0, 1)
+            )
+            if paired <= _SAME_PARTICLE * shifted:
+                return same
     if len(first) == len(second):
         paired, shifted = (np.median(np.square(first - np.roll(second, n, axis=0)).sum(axis=1)) for n in (0, 1))
         if paired <= _SAME_PARTICLE * min(shifted, 4 * alike) or (len(first) == 1 and paired < 1e-3):

@@ -8,7 +8,7 @@ from specwatch.verdicts.summary import Doubt
 from specwatch_drivers.conversion import Conversion, convert_x, convert_y
 from specwatch_drivers.spectra import Floats, Integers, Mask, Spectra
 from specwatch_models.detection.detector import FOREIGN_DISTANCE
-from specwatch_models.diagnostics.signal import EMPTY, NOISY, SOUND
+from specwatch_models.diagnostics.signal import EMPTY
 from specwatch_models.inference.decision import MAX_UNJUDGED
 from specwatch_models.inference.spectrum_results import SpectrumResults, examine
 from specwatch_models.model import Model
@@ -16,9 +16,9 @@ from specwatch_models.segmentation.particles import MISSING, Particles, in_threa
 from specwatch_models.segmentation.ratios import additive_unit
 from specwatch_models.segmentation.survey import Prior
 
-_BLOCK = 1024
+_BLOCK = 512
 # The shares of a pixel that a small particle is tried at. A smaller one must fit the library clearly better.
-_COVERS, _BETTER_FIT = (0.84, 0.7, 0.57, 0.45, 0.34, 0.24), 0.95
+_COVERS, _BETTER_FIT = np.array([1, 0.84, 0.7, 0.57, 0.45, 0.34, 0.24], np.float32), 0.95
 _MAX_MISSING = 0.01
 
 
@@ -32,12 +32,17 @@ class _Examiner:
         on_grid, valid, _ = self.conversion.apply_repairing(y, repair=bool(self.model.classes))
         return without_holder(examine(self.model, on_grid, valid, self.permitted), self.model)
 
-    def misfits(self, results: SpectrumResults) -> Floats:
+    def misfits(self, y: Floats) -> Floats:
         """By the scores alone where there are any, as the rest of the distance is noise that no cover changes."""
-        detector, misfits = self.model.detector, results.distances
-        if detector is not None:
-            misfits = np.linalg.norm(detector.models.nearest(results.scores)[1], axis=1)
-        return np.where(np.isin(results.faults, (SOUND, NOISY)) & (results.distances < 10), misfits, np.inf)
+        model, detector = self.model, self.model.detector
+        if detector is None:
+            results = self(y)
+            return np.where(results.valid, results.distances, np.inf)
+        y, valid = self.conversion.apply(y)
+        y = y if model.transfer is None else model.transfer.apply(y)
+        slopes = detector.derivative.of(y)
+        misfits = np.linalg.norm(detector.models.nearest(detector.models.space.project(slopes.shapes)[0])[1], axis=1)
+        return np.where(valid & (detector.distance_by_size(y, slopes.strengths) == 0), misfits, np.inf)
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,17 +129,12 @@ def _examine_members(
         with np.errstate(all="ignore"):
             ratios = particles.mean_ratios(members[rows])
             covers = np.ones(len(ratios), np.float32)
-            results, trying = examined(particles.unmixed(ratios, covers)), np.flatnonzero(part_holder[rows])
-            if not trying.size:
-                return results, covers
-            tried = np.tile(np.array(_COVERS, np.float32), trying.size)
-            others = examined(particles.unmixed(np.repeat(ratios[trying], len(_COVERS), axis=0), tried))
-        misfits = examined.misfits(others).reshape(trying.size, -1)
-        better = misfits.min(axis=1) < _BETTER_FIT * examined.misfits(results)[trying]
-        best = (len(_COVERS) * np.arange(trying.size) + misfits.argmin(axis=1))[better]
-        chosen = np.arange(len(ratios))
-        chosen[trying[better]], covers[trying[better]] = len(ratios) + best, tried[best]
-        return SpectrumResults.join([results, others]).take(chosen), covers
+            if (trying := np.flatnonzero(part_holder[rows])).size:
+                tried = np.repeat(_COVERS, trying.size)
+                misfits = examined.misfits(particles.unmixed(np.tile(ratios[trying], (len(_COVERS), 1)), tried))
+                misfits = np.where(tried < 1, misfits, _BETTER_FIT * misfits).reshape(len(_COVERS), -1)
+                covers[trying] = _COVERS[np.nan_to_num(misfits, nan=np.inf).argmin(axis=0)]
+            return examined(particles.unmixed(ratios, covers)), covers
 
     results, covers = zip(*in_threads(block, range(0, max(len(members), 1), _BLOCK)), strict=True)
     return SpectrumResults.join(results), np.concatenate(covers)
@@ -148,7 +148,7 @@ def _with_banned_strays(
     strays = strays[~is_banned[particles.labels.ravel()[strays]]]
     found = []
     # In parts, as an uneven image has many, and only the banned ones are kept.
-    for part in np.array_split(strays, strays.size // (32 * _BLOCK) + 1):
+    for part in np.array_split(strays, strays.size // (64 * _BLOCK) + 1):
         alone, covers = _examine_members(particles, part[:, None], particles.is_beside_holder(part), examined)
         # A speck too faint to be judged is no hit, but must keep the sample from being cleared.
         leans = particles.is_alone(part) & alone.looks_banned & (alone.distances <= 2 * FOREIGN_DISTANCE)

@@ -17,7 +17,7 @@ from specwatch_drivers.mapping import Buffer, release_pages
 from specwatch_drivers.pixels import GridPositions, Pixels
 from specwatch_drivers.readers.envi_header import Header, parse_header
 from specwatch_drivers.runs import with_doubt
-from specwatch_drivers.spectra import Floats, Image, Origin, Spectra
+from specwatch_drivers.spectra import Floats, Image, Integers, Origin, Spectra
 from specwatch_drivers.units import XUnit, YUnit
 from specwatch_drivers.vocabulary import RAMAN, SIMULATED_MARK, reflection_of, settle_scale, x_unit_of, y_unit_of
 
@@ -42,6 +42,10 @@ class _Cube:
     def is_filled(self) -> bool:
         """Windows gives a copy its full size first, so zeros at the end may be values that are yet to come."""
         return any(self.data[-512:])
+
+    def ends_in_zeros(self, good_bands: Integers) -> bool:
+        """In its last pixel or its last band, so whatever the interleave."""
+        return not (self.stored[-1, -1].any() and self.stored[-1][:, good_bands[-1:]].any())
 
 
 def read_envi(name: str, files: Mapping[str, Buffer]) -> Spectra:
@@ -89,7 +93,7 @@ def read_envi(name: str, files: Mapping[str, Buffer]) -> Spectra:
     else:
         image = Image(rows, columns, _pixel_size(header))
         spectra = replace(spectra, image=image, positions=GridPositions(image).as_array())
-    if not is_library and not all(each.stored[-1, -1].any() for each in (cube, references.get(Reference.WHITE, cube))):
+    if not is_library and any(each.ends_in_zeros(good) for each in (cube, references.get(Reference.WHITE, cube))):
         spectra = with_doubt(spectra, "its data end in zeros, like a copy that was not finished")
     if Reference.WHITE in references and Reference.DARK not in references:
         spectra = with_doubt(spectra, "the image has a white reference, but its DARKREF_ files are missing")

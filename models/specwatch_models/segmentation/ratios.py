@@ -6,7 +6,7 @@ import numpy as np
 
 from specwatch_drivers.conversion import convert_y
 from specwatch_drivers.pixels import Pixels
-from specwatch_drivers.spectra import Floats
+from specwatch_drivers.spectra import Floats, Integers
 from specwatch_drivers.units import YUnit
 
 _NOT_ADDITIVE = ("absorbance", "log_inverse_reflectance", "kubelka_munk")
@@ -36,11 +36,13 @@ class Ratios:
     def in_own_unit(self, ratios: Floats) -> Floats:
         return convert_y(ratios, additive_unit(self.unit), self.unit)
 
-    def line(self, row: int) -> Floats:
-        """(columns, bands), with NaN for a missing pixel."""
-        values = _mended(self.of(self.pixels.rows(row, row + 1, self.bands))[0])
-        values[self.pixels.blank(row, row + 1)[0]] = np.nan
-        return values
+    def lines(self, rows: Integers) -> Floats:
+        """(rows, columns, bands), with NaN for a missing pixel."""
+        lines = np.empty((rows.size, self.shape[1], self.pixels.good_bands[self.bands].size), np.float32)
+        for values, row in zip(lines, rows.tolist(), strict=True):
+            values[:] = _mended(self.of(self.pixels.rows(row, row + 1, self.bands))[0])
+            values[self.pixels.blank(row, row + 1)[0]] = np.nan
+        return lines
 
     def project(self, start: int, stop: int, basis: Floats) -> Floats:
         """(rows, features, columns) from a (features, bands) basis, with NaN for a missing pixel."""
@@ -59,10 +61,10 @@ class Ratios:
 
 
 def _mended(values: Floats) -> Floats:
-    """A copy in which a band without a value takes that of the one before it."""
+    """A band without a value takes that of the one before it."""
     good = np.abs(values) < 1e12
     if good.all():
-        return values.copy()
+        return values
     source = np.maximum.accumulate(np.where(good, np.arange(values.shape[1]), good.argmax(axis=1)[:, None]), axis=1)
     mended = np.take_along_axis(values, source, axis=1)
     mended[good.mean(axis=1) < 1 - _MAX_DEAD] = np.nan

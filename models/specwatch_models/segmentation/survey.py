@@ -79,12 +79,13 @@ def survey_image(image: Ratios, prior: Prior) -> Survey | None:
     """None if no part of it has values."""
     rows, columns = image.shape
     probed = np.unique(np.linspace(0, rows - 1, max(_PROBED_PIXELS // columns, _MIN_PROBED_ROWS)).astype(int))
-    lines = np.stack([image.line(row) for row in probed])
+    lines = image.lines(probed)
     present = np.isfinite(lines[..., 0])
     if np.count_nonzero(present) < _MIN_PAIRS:
         return None
     lines[~present] = 0
-    basis, plain = _basis(lines[present], prior)
+    some = np.flatnonzero(present)
+    basis, plain = _basis(lines.reshape(present.size, -1)[some[:: some.size // _SPECTRA_FOR_BASIS + 1]], prior)
     features = lines @ basis.T
     bare = _bare_pixels(features[..., plain:], present, prior, basis[plain:])
 
@@ -148,7 +149,7 @@ def _basis(spectra: Floats, prior: Prior) -> tuple[Floats, int]:
     plain = [np.ones(bands), np.linspace(-1, 1, bands), *([] if prior.holder is None else [prior.holder])]
     fixed = np.linalg.qr(np.column_stack(plain))[0].astype(np.float32)
     # The library's materials count as much as the image, where a banned one is too rare to show.
-    groups = spectra[:: len(spectra) // _SPECTRA_FOR_BASIS + 1], prior.materials, prior.sought
+    groups = spectra, prior.materials, prior.sought
     rest = np.vstack([group / np.sqrt(len(group)) for group in groups if group is not None], dtype=np.float32)
     rest -= rest @ fixed @ fixed.T
     components = np.random.default_rng(0).standard_normal((bands, _COMPONENTS), np.float32)

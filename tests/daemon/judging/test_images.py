@@ -8,6 +8,9 @@ from typer.testing import CliRunner
 
 from specwatch import classify
 from specwatch.cli import app
+from specwatch.judging.file_sets import Together
+from specwatch.judging.judge import judge_files
+from specwatch.judging.settings import JudgingSettings
 from specwatch_drivers.writers.fsm import fsm_bytes
 from specwatch_models import load_library, load_recipe, train
 from specwatch_models.simulation.feed import map_bytes, simulate_map
@@ -89,6 +92,24 @@ def test_zeros_are_no_holder(tmp_path, feed_model, unit, zeros):
     y = image.y if unit == "reflectance" else -np.log10(image.y)
     y[zeros] = 0
     assert judged(tmp_path, feed_model, replace(image, y=y, y_unit=unit)).outcome == "inconclusive"
+
+
+@pytest.mark.parametrize("interleave", ["bil", "bip", "bsq"])
+def test_a_copy_whose_end_has_not_arrived_is_not_cleared(tmp_path, feed_model, interleave):
+    header = write(tmp_path, simulate_image(layout=CLEAN), interleave=interleave)
+    data = header.with_suffix(".raw")
+    data.write_bytes(data.read_bytes()[:-4096] + bytes(4096))
+    assert "end in zeros" in classify(header, feed_model).summary
+
+
+def test_further_images_add_up_but_a_holder_that_is_imaged_again_counts_once(tmp_path, feed_model):
+    first = simulate_image(count=100, seed=1)
+    again = replace(first, y=first.y + np.random.default_rng(0).normal(0, 0.001, first.y.shape))
+    again.y[: len(again) // 10] = WHITE_HOLDER
+    for second, outcome in ((again, "repeat"), (simulate_image(count=100, seed=2), "not_detected")):
+        paths = [write(tmp_path, first, "lot"), write(tmp_path, second, "lot_map2")]
+        verdict = judge_files(paths, feed_model, JudgingSettings(), Together.MAPS).verdicts[0]
+        assert (verdict.outcome, "counted once" in "".join(verdict.warnings)) == (outcome, second is again)
 
 
 def test_a_bare_holder_is_never_cleared(tmp_path, feed_model):
