@@ -18,6 +18,8 @@ _ALL = slice(None)
 _CHUNK_VALUES = 4_000_000
 # Handing back a mapping's pages takes longer the larger it is, so it is done only after this many bytes.
 _HELD_BYTES = 64_000_000
+# The system may map 2 MB for each place that is touched, and a pixel has a place in each band's plane.
+_PLANES_AT_ONCE = 24
 
 
 class LazyArray(NDArrayOperatorsMixin, ABC):
@@ -77,14 +79,13 @@ class Pixels(LazyArray):
     def rows(self, start: int, stop: int, bands: Bands = _ALL) -> Floats:
         wanted = _as_slice(self.good_bands[bands])
         self._touch(stop - start)
-        return self._decode(self.stored[start:stop][:, :, wanted], (_ALL, wanted))
+        return self._decode(self._stored_at(slice(start, stop), _ALL)[:, :, wanted], (_ALL, wanted))
 
     def blank(self, start: int, stop: int) -> Mask:
         """(rows, columns) the pixels that are stored as zeros, like the part of a copy that has not arrived."""
-        stored = self.stored[start:stop]
-        blank: Mask = stored[:, :, self.good_bands[self.good_bands.size // 2]] == 0
+        blank: Mask = self.stored[start:stop, :, self.good_bands[self.good_bands.size // 2]] == 0
         if blank.any():
-            blank[blank] = ~stored[blank].any(axis=1)
+            blank[blank] = ~self._stored_at(slice(start, stop), _ALL)[blank].any(axis=1)
         return blank
 
     def take(self, pixels: Integers) -> Floats:
@@ -94,8 +95,23 @@ class Pixels(LazyArray):
         values = []
         for rows, columns in zip(np.split(row, parts), np.split(column, parts), strict=True):
             self._touch(int(np.count_nonzero(np.diff(rows))) + 1)
-            values.append(self._decode(self.stored[rows, columns], (columns, _ALL)))
+            values.append(self._decode(self._stored_at(rows, columns), (columns, _ALL)))
         return (np.concatenate(values) if parts.size else values[0])[:, _as_slice(self.good_bands)]
+
+    @property
+    def is_in_planes(self) -> bool:
+        """Each band of a large file lies by itself, so many rows at once take little longer than one."""
+        return isinstance(self.data, mmap.mmap) and self.stored.strides[2] > self.stored.strides[0]
+
+    def _stored_at(self, rows: Bands, columns: Bands) -> NDArray[Any]:
+        if not self.is_in_planes:
+            return self.stored[rows, columns]
+        planes = self.stored.transpose(2, 0, 1)
+        copy = np.empty((len(planes), *planes[0][rows, columns].shape), planes.dtype)
+        for first in range(0, len(planes), _PLANES_AT_ONCE):
+            copy[first : first + _PLANES_AT_ONCE] = planes[first : first + _PLANES_AT_ONCE, rows, columns]
+            release_pages(self.data)
+        return np.moveaxis(copy, 0, -1)
 
     def _touch(self, rows: int) -> None:
         self._touched_rows[0] += rows

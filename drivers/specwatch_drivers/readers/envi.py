@@ -45,7 +45,7 @@ class _Cube:
 
     def ends_in_zeros(self, good_bands: Integers) -> bool:
         """In its last pixel or its last band, so whatever the interleave."""
-        return not (self.stored[-1, -1].any() and self.stored[-1][:, good_bands[-1:]].any())
+        return not (any(self.stored[-1, -1, ::-1]) and self.stored[-1][:, good_bands[-1:]].any())
 
 
 def read_envi(name: str, files: Mapping[str, Buffer]) -> Spectra:

@@ -13,7 +13,7 @@ _NOT_ADDITIVE = ("absorbance", "log_inverse_reflectance", "kubelka_munk")
 # A camera has some dead elements. A pixel that lacks more of its bands is missing.
 _MAX_DEAD = 0.1
 # Values a block, so that it stays in the processor's cache.
-_BLOCK_VALUES = 400_000
+_BLOCK_VALUES, _BLOCK_VALUES_IN_PLANES = 400_000, 4_000_000
 
 
 def additive_unit(unit: YUnit) -> YUnit:
@@ -48,7 +48,8 @@ class Ratios:
         """(rows, features, columns) from a (features, bands) basis, with NaN for a missing pixel."""
         columns = self.shape[1]
         features = np.empty((stop - start, len(basis), columns), np.float32)
-        step = max(_BLOCK_VALUES // (columns * basis.shape[1]), 1)
+        size = _BLOCK_VALUES_IN_PLANES if self.pixels.is_in_planes else _BLOCK_VALUES
+        step = max(size // (columns * basis.shape[1]), 1)
         for first in range(start, stop, step):
             last = min(first + step, stop)
             values, block = self.of(self.pixels.rows(first, last, self.bands)), features[first - start : last - start]

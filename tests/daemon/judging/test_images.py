@@ -39,7 +39,8 @@ def test_many_pixels_of_few_particles_clear_nothing(tmp_path, feed_model):
 
 
 @pytest.mark.parametrize("interleave", ["bil", "bip", "bsq"])
-def test_banned_particles_come_with_size_place_and_share_of_area(tmp_path, feed_model, interleave):
+def test_banned_particles_come_with_size_place_and_share_of_area(tmp_path, feed_model, interleave, monkeypatch):
+    monkeypatch.setattr("specwatch_drivers.mapping._LARGE", 1_000_000)
     image = simulate_image("cereal", {BONE_MEAL: 6}, layout=CLEAN)
     sample = judged(tmp_path, feed_model, image, interleave=interleave, dtype=">u2", scale=10_000)
     assert (sample.outcome, sample.banned_particles) == ("detected", 6)
