@@ -15,6 +15,7 @@ from tests.daemon.pages.lab import words
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("samples")
+    (folder / "photo.png").touch()
     for number in range(20):
         (folder / f"blank {number}.fsm").write_bytes(feed_map(100 + number))
         (folder / f"spiked {number}.fsm").write_bytes(feed_map(200 + number, 9 if number else 0))
@@ -81,6 +82,7 @@ def test_levels_as_people_type_them(folder, header, row, level):
         (["spiked 1.fsm,a,1%", "spiked 2.fsm,a,2"], "some do not"),
         (["spiked 1.fsm,a,1", "spiked 1.fsm,a,2"], "another matrix or level"),
         (["gone.fsm,a,1"], "missing: gone.fsm"),
+        (["photo.png,a,1"], "photo.png .* is a document or picture"),
     ],
 )
 def test_an_ambiguous_table_is_refused_with_its_cause(folder, rows, message):

@@ -1,6 +1,6 @@
 """Taking each run of spectra in an export through the model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from specwatch_drivers.errors import ConversionError
 from specwatch_drivers.mapping import release_pages
 from specwatch_drivers.reading import read_bytes
 from specwatch_drivers.spectra import Floats, Integers, Spectra
+from specwatch_models.inference.decision import BulkTest, Criteria, bulk_tests
 from specwatch_models.inference.spectrum_results import SpectrumResults, examine
 from specwatch_models.model import Model
 from specwatch_models.segmentation.particles import Particles
@@ -35,6 +36,17 @@ class Run:
     repaired: int = 0  # spectra with a few points interpolated
     particles: Particles | None = None  # of an image; `spectra` then has one for each
     doubt: Doubt | None = None
+    _bulk_tests: dict[tuple[int, Criteria], list[BulkTest]] = field(default_factory=dict)
+
+    def bulk_test(self, row: int, model: Model, criteria: Criteria) -> BulkTest:
+        """A table's samples are tested a block at a time, which takes little longer than one."""
+        assert self.results is not None and model.detector is not None
+        start = row - row % _BLOCK
+        if (start, criteria) not in self._bulk_tests:
+            block = self.results.take(np.arange(start, min(start + _BLOCK, len(self.results))))
+            sides = model.sides(criteria.permitted)
+            self._bulk_tests[start, criteria] = bulk_tests(model.detector, block, sides, criteria)
+        return self._bulk_tests[start, criteria][row - start]
 
     def on_grid(self, rows: Integers) -> Floats:
         assert self.conversion is not None

@@ -47,8 +47,11 @@ def screen_sample(sample: Sample, deciding: SpectrumResults, model: Model, setti
         screening = screen_points(model, [single.take(indices) for indices in maps], criteria)
     elif sample.of_points:
         screening = screen_points(model, [deciding], criteria)
-    else:
+    elif sample.averaged:
         screening = screen_bulk(model, deciding, criteria)
+    else:
+        tests = [part.run.bulk_test(row, model, criteria) for part in sample.examined for row in part.rows.tolist()]
+        screening = screen_bulk(model, deciding, criteria, tests)
     seen = single.take(used) if warnings else single
     hits = used[strongest_hits(seen)]
     if sample.averaged and seen.looks_banned.any():

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from specwatch.judging.file_sets import Together, sample_key
+from specwatch.judging.file_sets import MAP_PATTERN, Together, sample_key
 from specwatch_drivers.errors import ReadError
 from specwatch_drivers.mapping import file_bytes
 from specwatch_drivers.reading import read_described
@@ -18,7 +18,6 @@ from specwatch_models.library.library import LibraryError
 
 _LEVEL_HEADING = re.compile(r"\s*level\s*(?:[(\[]([^()\[\]]*)[)\]]|(%))?\s*", re.IGNORECASE)
 _BLANK = frozenset({"blank", "clean", "none", "negative"})
-_FURTHER_MAP = "{sample}_map{n}"
 
 
 @dataclass(frozen=True)
@@ -63,8 +62,8 @@ def read_plan(path: Path) -> Plan | None:
             missing.append(f"{name} ({place})")
             continue
         found = found.resolve()
-        key = sample_key(found.as_posix(), map_pattern=_FURTHER_MAP)
-        assert key is not None
+        if (key := sample_key(found.as_posix(), map_pattern=MAP_PATTERN)) is None:
+            raise LibraryError(f"{name} ({place}) is a document or picture: list the instrument's export")
         sample = samples.setdefault(
             key_of(sample_id) or key, PlannedSample({}, key.together, sample_id or None, matrix, level)
         )

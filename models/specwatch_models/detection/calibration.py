@@ -47,8 +47,6 @@ class HeldOut:
 class Calibration:
     detector: Detector
     held_out: HeldOut
-    # For blends of held-out spectra: the permitted class, the banned one, and the least share that is not cleared.
-    blends: tuple[Integers, Integers, Floats]
 
 
 def calibrate_detector(
@@ -98,12 +96,12 @@ def calibrate_detector(
         detection_limits=unset,
     )
     detector = detector.model_copy(update=_significance_limits(detector, slopes, held_out))
-    matrices, _, shares = blends = _plant_blends(detector, library, held_out)
+    matrices, shares = _plant_blends(detector, library, held_out)
     detection_limits = [
         np.quantile(own if (own := shares[matrices == code]).size else np.r_[shares, 1], 0.95, method="higher")
         for code in range(len(classes))
     ]
-    return Calibration(detector.model_copy(update={"detection_limits": np.array(detection_limits)}), held_out, blends)
+    return Calibration(detector.model_copy(update={"detection_limits": np.array(detection_limits)}), held_out)
 
 
 def ambiguity_of(ratios: Floats) -> Floats:
@@ -192,10 +190,11 @@ def _significance_limits(detector: Detector, slopes: Slopes, held_out: HeldOut) 
     return {"usual_significance": usual, "extreme_significance": np.maximum(extreme, np.maximum(3 * usual, 5.5))}
 
 
-def _plant_blends(detector: Detector, library: Library, held_out: HeldOut) -> tuple[Integers, Integers, Floats]:
+def _plant_blends(detector: Detector, library: Library, held_out: HeldOut) -> tuple[Integers, Floats]:
+    """For blends of held-out spectra: the permitted class, and the least banned share that is not cleared."""
     suspect, codes, random = detector.sides(detector.is_banned).suspect, held_out.codes, np.random.default_rng(0)
     count = max(_MIN_BLENDS_OF_CLASS, _BLENDS // max(int(np.count_nonzero(~suspect)), 1))
-    planted: list[tuple[Integers, Integers, Floats]] = [(codes[:0], codes[:0], np.zeros(0))]
+    planted: list[tuple[Integers, Floats]] = [(codes[:0], np.zeros(0))]
     pools = [rows[detector.is_banned[codes[rows]]] for rows, _ in held_out.folds]
     usable = np.zeros(codes.size)
     for (rows, _), pool in zip(held_out.folds, pools, strict=True):
@@ -212,9 +211,9 @@ def _plant_blends(detector: Detector, library: Library, held_out: HeldOut) -> tu
             banned = random.choice(pool, clean.size, p=chances / chances.sum())
             unaware = detector.with_models(models)
             shares = escaping_shares(unaware, library.y[clean], library.y[banned], blend_units(library))
-            planted.append((codes[clean], codes[banned], shares))
-    matrices, materials, shares = (np.concatenate(each) for each in zip(*planted, strict=True))
-    return matrices, materials, shares
+            planted.append((codes[clean], shares))
+    matrices, shares = (np.concatenate(each) for each in zip(*planted, strict=True))
+    return matrices, shares
 
 
 def blend_units(library: Library) -> tuple[YUnit, YUnit]:
