@@ -61,8 +61,11 @@ def _install(runtime: Path, *what: object) -> None:
 
 def remove_unused(runtime: Path) -> None:
     site = runtime / "Lib/site-packages"
-    tests = [path for package in ("numpy", "scipy", "sklearn") for path in (site / package).rglob("tests")]
-    for folder in (*tests, site / "bin", site / "pythonwin"):
+    tests = [
+        path for package in ("numpy", "scipy", "sklearn", "matplotlib") for path in (site / package).rglob("tests")
+    ]
+    # Jedi's stubs, for completion in IPython, would be a third of all files.
+    for folder in (*tests, site / "bin", site / "pythonwin", site / "jedi/third_party", site / "numpy/_core/include"):
         shutil.rmtree(folder, ignore_errors=True)
     # These name the folders of the computer that built it.
     for path in site.glob("*.dist-info/direct_url.json"):

@@ -13,6 +13,7 @@ Target amd64-unicode
 !include LogicLib.nsh
 !include MUI2.nsh
 !include WinVer.nsh
+!include WordFunc.nsh
 
 Name "specwatch ${VERSION}"
 OutFile "${OUTPUT}"
@@ -32,6 +33,7 @@ InstallDirRegKey HKLM "${UNINSTALL_KEY}" InstallLocation
   If specwatch is installed already, it is upgraded. Its ledger, models and configuration stay as they are."
 !define MUI_FINISHPAGE_TEXT "specwatch is running. Its page is in the Start menu, under specwatch."
 !insertmacro MUI_PAGE_WELCOME
+Page custom ShowFirstStart LeaveFirstStart
 !insertmacro MUI_PAGE_INSTFILES
 !insertmacro MUI_PAGE_FINISH
 
@@ -56,6 +58,15 @@ Var ConfigOption
   Pop $1
 !macroend
 
+; PowerShell and other programs put their quotation marks around the whole option, where GetOptions does not look.
+!macro ReadOption NAME RESULT
+  ${GetParameters} $0
+  ${WordReplace} $0 '"/CONFIG=' '/CONFIG="' "+" $0
+  ${WordReplace} $0 '"/FOLDER=' '/FOLDER="' "+" $0
+  ${WordReplace} $0 '"/MANAGER=' '/MANAGER="' "+" $0
+  ${GetOptions} $0 "/${NAME}=" ${RESULT}
+!macroend
+
 !macro StopService
   ${If} ${FileExists} "${PYTHON}\python.exe"
     DetailPrint "Stopping the service"
@@ -76,13 +87,14 @@ Var ConfigOption
   ${EndIf}
 !macroend
 
+!include first_start.nsh
+
 Function .onInit
   ${IfNot} ${AtLeastWin10}
     !insertmacro Fail "specwatch needs Windows 10 or later."
   ${EndIf}
   SetShellVarContext all
-  ${GetParameters} $0
-  ${GetOptions} $0 "/CONFIG=" $1
+  !insertmacro ReadOption CONFIG $1
   ${If} $1 != ""
     ${IfNot} ${FileExists} $1
       !insertmacro Fail "There is no configuration file $1."
@@ -90,6 +102,7 @@ Function .onInit
     GetFullPathName $1 $1
     StrCpy $ConfigOption '--config "$1"'
   ${EndIf}
+  Call ReadFirstStartOptions
 FunctionEnd
 
 Section
@@ -116,7 +129,15 @@ Section
 
   ; This also puts the page into the Start menu, at the address that the configuration gives.
   DetailPrint "Starting the service"
+  ${If} $DataFolder != ""
+    ; The dot keeps a backslash at the end from taking the quotation mark.
+    StrCpy $ConfigOption '--data-folder "$DataFolder\."'
+  ${EndIf}
   !insertmacro Run '"$INSTDIR\specwatch.exe" service install $ConfigOption'
+  ${If} $0 == 0
+  ${AndIf} $Manager != ""
+    Call AddManager
+  ${EndIf}
   FileOpen $2 "$INSTDIR\setup.log" w
   FileWrite $2 $1
   FileClose $2
@@ -124,7 +145,7 @@ Section
     StrCpy $3 $1
     ; After an upgrade, whatever worked before should go on.
     !insertmacro Run '"$SYSDIR\net.exe" start specwatch'
-    !insertmacro Fail "specwatch is installed, but its service is not in order.$\n$\n$3"
+    !insertmacro Fail "specwatch is installed, but not yet in order.$\n$\n$3"
   ${EndIf}
 SectionEnd
 

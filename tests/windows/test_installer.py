@@ -2,11 +2,14 @@
 
 import json
 import shutil
+import tomllib
 from urllib.request import urlopen
 
 import psutil
 import pytest
+from werkzeug.security import check_password_hash
 
+from specwatch.ledger.store import Ledger
 from tests.end_to_end.lab import BANNED_MAP, CLEAN_MAP
 from tests.end_to_end.receivers import HttpReceiver
 from tests.end_to_end.running import drop, read_verdict, wait_for
@@ -14,6 +17,7 @@ from tests.windows.wine import fresh_wine
 
 pytestmark = [pytest.mark.installer, pytest.mark.timeout(400)]
 PROGRAM, HOME = "Program Files/specwatch", "ProgramData/specwatch"
+PASSWORD = 'Süß & "sauer" $1 %PATH%'
 MENU = "ProgramData/Microsoft/Windows/Start Menu/Programs/specwatch"
 
 
@@ -25,7 +29,10 @@ def pc(tmp_path_factory):
     try:
         installer = build(scratch, quick=True)
         with fresh_wine(scratch / "prefix") as wine, HttpReceiver() as receiver:
-            wine.run(installer, "/S")
+            wine.path("Labor Süd").mkdir()
+            with pytest.MonkeyPatch.context() as patch:
+                patch.setenv("SPECWATCH_SETUP_PASSWORD", PASSWORD)
+                wine.run(installer, "/S", "/FOLDER=C:\\Labor Süd", "/MANAGER=manager")
             yield Pc(wine, installer, receiver)
     finally:
         shutil.rmtree(scratch)
@@ -66,6 +73,11 @@ def test_a_silent_installation_leaves_a_service_that_serves_its_page(pc):
     entry = pc.wine.run("reg", "query", r"HKLM\System\CurrentControlSet\Services\specwatch").stdout
     assert r"NT SERVICE\specwatch" in entry
     assert "Start REG_DWORD 0x2" in " ".join(entry.split())
+
+
+def test_the_first_manager_and_the_data_folder_are_those_given(pc):
+    assert tomllib.loads(pc.config.read_text("utf-8"))["web"]["data_folders"] == ["C:\\Labor Süd"]
+    assert [user["role"] for user in json.loads(pc.specwatch("user", "list", "--json"))] == ["manager"]
 
 
 def test_a_saved_configuration_is_taken_up_and_a_detection_alerts(pc, feed_model_path):
@@ -116,5 +128,6 @@ def test_a_removal_keeps_what_the_lab_has_stored(pc):
     assert not pc.daemons()
     assert pc.wine.run("reg", "query", r"HKLM\System\CurrentControlSet\Services\specwatch", check=False).returncode
     assert all(pc.config.with_name(name).exists() for name in ("specwatch.toml", "feed.model", "state"))
-    assert pc.wine.path(f"{HOME}/state/ledger.sqlite3").stat().st_size
+    [stored] = Ledger(pc.config.with_name("state")).rows("SELECT * FROM passwords")
+    assert any(check_password_hash(str(field), PASSWORD) for field in stored)
     assert "Traceback" not in pc.log

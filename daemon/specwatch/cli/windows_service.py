@@ -17,9 +17,12 @@ def install(
     config: Annotated[
         Path | None, typer.Option(metavar="FILE", help="By default the one before, or a new one under ProgramData.")
     ] = None,
+    data_folder: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="For a new configuration: where exports and library lie.")
+    ] = None,
 ) -> None:
     """Set the service up, give it the rights to its folders, and start it. Safe to repeat."""
-    for line in _service().install(config):
+    for line in _service().install(config, data_folder):
         show(line)
 
 

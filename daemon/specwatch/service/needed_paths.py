@@ -11,7 +11,12 @@ def files_read(config: Configuration) -> list[Path]:
     return [path for path in (*of_folders, *(one.blank_file for one in config.instruments)) if path]
 
 
+def folders_used(config: Configuration) -> list[Path]:
+    """Those that are watched, and those in which the page may choose."""
+    return [*(folder.path for folder in config.folders), *(config.web.data_folders if config.web else ())]
+
+
 def unseen_by_services(config: Configuration) -> list[str]:
     """A sentence or two on each path that a service would not find."""
-    paths = dict.fromkeys((*(folder.path for folder in config.folders), *files_read(config), config.state))
+    paths = dict.fromkeys((*folders_used(config), *files_read(config), config.state))
     return [why for path in paths if (why := why_no_service_sees(path))]

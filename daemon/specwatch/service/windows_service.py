@@ -1,5 +1,7 @@
 """Setting a configuration up as a Windows service."""
 
+import json
+import os
 import sys
 import time
 from collections.abc import Iterator
@@ -12,7 +14,7 @@ assert sys.platform == "win32"
 from specwatch.config.configuration import Configuration
 from specwatch.config.loading import load_configuration
 from specwatch.ledger.store import FILE_NAME
-from specwatch.service.needed_paths import files_read, unseen_by_services
+from specwatch.service.needed_paths import files_read, folders_used, unseen_by_services
 from specwatch.service.plan import check_configuration
 from specwatch.system import why_no_service_sees
 from specwatch.system.windows import places, rights
@@ -24,7 +26,7 @@ from specwatch_drivers.mapping import file_bytes
 _READY_SECONDS = 180
 
 
-def install(source: Path | None) -> Iterator[str]:
+def install(source: Path | None, data_folder: Path | None = None) -> Iterator[str]:
     """Install or update the service, and start it. Gives lines for the user as it goes."""
     with service_manager() as manager:
         _make_home()
@@ -33,7 +35,9 @@ def install(source: Path | None) -> Iterator[str]:
             source = source or earlier
         source = (source or places.FIRST_CONFIGURATION).absolute()
         if source == places.FIRST_CONFIGURATION and not source.exists():
-            source.write_bytes(files("specwatch.config").joinpath("first.toml").read_bytes())
+            source.write_text(_first_configuration(data_folder), "utf-8")
+        elif data_folder:
+            raise SpecwatchError(f"--data-folder is for a new configuration. Enter data_folders in {source}.")
         config = load_configuration(source)
         _check(config, source)
         manager.stop()
@@ -71,8 +75,20 @@ def _make_home() -> None:
         rights.close_to_others(places.HOME)
     if places.HOME.lstat().st_reparse_tag:
         raise SpecwatchError(f"{places.HOME} is a link to another place. Remove it, and try again.")
-    for folder in (places.HOME / "secrets", places.LOG.parent):
-        folder.mkdir(exist_ok=True)
+    places.LOG.parent.mkdir(exist_ok=True)
+
+
+def _first_configuration(data_folder: Path | None) -> str:
+    text = files("specwatch.config").joinpath("first.toml").read_text("utf-8")
+    if data_folder is None:
+        return text
+    folder = Path(os.path.abspath(data_folder))  # noqa: PTH100 - a drive letter stays one
+    system = Path(os.environ["SYSTEMROOT"])
+    if system.is_relative_to(folder) or folder.is_relative_to(system):
+        raise SpecwatchError(f"{folder} holds Windows's own files. Choose a folder that is only for the lab's data.")
+    if why := why_no_service_sees(folder) or (not folder.is_dir() and f"There is no folder at {folder}."):
+        raise SpecwatchError(why)
+    return text.replace("data_folders = []", f"data_folders = [{json.dumps(str(folder), ensure_ascii=False)}]")
 
 
 def _check(config: Configuration, source: Path) -> None:
@@ -90,13 +106,14 @@ def _check(config: Configuration, source: Path) -> None:
 
 
 def _set_rights(config: Configuration, source: Path) -> None:
-    config.state.mkdir(parents=True, exist_ok=True)
+    for folder in (config.state, source.with_name("secrets")):
+        folder.mkdir(parents=True, exist_ok=True)
     elsewhere = [
         path for path in (source, source.with_name("secrets"), config.state) if places.HOME not in path.parents
     ]
-    for path in filter(Path.exists, (places.HOME, *elsewhere)):
+    for path in (places.HOME, *elsewhere):
         rights.close_to_others(path)
-    needs = dict.fromkeys(files_read(config), rights.READ) | {one.path: rights.MODIFY for one in config.folders}
+    needs = dict.fromkeys(files_read(config), rights.READ) | dict.fromkeys(folders_used(config), rights.MODIFY)
     for path, access in needs.items():
         # A share's rights are its server's to give.
         if not path.drive.startswith("\\\\") and path.exists() and places.HOME not in path.parents:
