@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from specwatch_drivers.spectra import Spectra as Spectra
     from specwatch_models.store import load_model as load_model
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 _MODULES = {
     "JudgingSettings": "specwatch.judging.settings",
     "ReadError": "specwatch_drivers.errors",
