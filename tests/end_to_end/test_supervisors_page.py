@@ -27,10 +27,12 @@ QUIET += ["--disable-component-update", "--disable-sync"]
 PATIENCE_MS = 60_000
 PARTED_HEADINGS = """() => {
     const sheet = element => Math.floor(element.getClientRects()[0].x / 673);
-    return [...document.querySelectorAll("svg[role=img]")]
-        .map(plot => [plot, plot.closest("section").querySelector("h2")])
-        .filter(([plot, heading]) => sheet(plot) !== sheet(heading))
-        .map(([, heading]) => heading.textContent);
+    const parts = [...document.querySelectorAll("h2, svg[role=img]")];
+    const plotAfter = at =>
+        parts.slice(at + 1, parts[at].matches(".sample") ? at + 3 : at + 2).find(part => part.matches("svg"));
+    return parts
+        .filter((part, at) => part.matches("h2") && plotAfter(at) && sheet(plotAfter(at)) !== sheet(part))
+        .map(heading => heading.textContent);
 }"""
 
 
@@ -146,6 +148,15 @@ def test_every_page_fits_a_phone_and_labels_its_fields(daemon, phone):
         assert fields.evaluate_all("fields => fields.every(field => field.labels.length)"), path
 
 
+def test_in_print_the_trends_keep_their_headings(daemon, phone):
+    daemon.verdict(daemon.drop("trend.sp", CLEAN))
+    phone.set_viewport_size({"width": 673, "height": 1000})
+    phone.goto(f"{daemon.url}trends")
+    phone.emulate_media(media="print")
+    phone.locator("h1").evaluate("title => title.style.height = '400px'")
+    assert (phone.locator("svg[role=img]").count(), parted_headings(phone)) == (1, [])
+
+
 def test_a_row_of_a_table_is_found_acknowledged_and_corrected_as_itself(daemon, phone):
     for supplier in "AB":
         daemon.verdict(
@@ -179,6 +190,16 @@ def test_a_row_of_a_table_is_found_acknowledged_and_corrected_as_itself(daemon, 
     expect(phone.locator("tbody th")).to_have_text(["S2"])
 
 
+def parted_headings(page):
+    """Columns break as sheets do, and show where each part has gone."""
+    parted = []
+    for height in range(500, 1000, 25):
+        style = f"columns: 673px; column-gap: 0; column-fill: auto; height: {height}px"
+        page.locator("main").evaluate("(main, style) => main.style.cssText = style", style)
+        parted += page.evaluate(PARTED_HEADINGS)
+    return parted
+
+
 def test_in_print_headings_stay_with_plots_labels_are_whole_and_unlike_points_are_pale(browser, feed_model):
     export = Export.of("lot.fsm", BANNED_MAP)
     judgement = judge([export], feed_model, JudgingSettings())
@@ -194,12 +215,10 @@ def test_in_print_headings_stay_with_plots_labels_are_whole_and_unlike_points_ar
     assert label["x"] + label["width"] <= 673
     colour = page.locator(".cells .unlike").evaluate("cell => getComputedStyle(cell).color")
     assert min(map(int, re.findall(r"\d+", colour))) > 180
-    # Columns break as sheets do, and show where each part has gone.
-    for height in range(500, 1000, 20):
-        page.locator("main").evaluate(
-            f"main => main.style.cssText = 'columns: 673px; column-fill: auto; height: {height}px'"
-        )
-        assert page.evaluate(PARTED_HEADINGS) == [], height
+    assert parted_headings(page) == []
+    table = judge([Export.of("day.csv", b"".join(table_lines("Blood meal", "Wheat")))], feed_model, JudgingSettings())
+    page.set_content(render_verdict(table.verdicts[0], table.evidence))
+    assert parted_headings(page) == []
     page.close()
 
 
