@@ -185,7 +185,7 @@ def test_kills_a_lost_folder_and_stopped_recipients_lose_nothing(tmp_path, feed_
 
 def test_status_finds_the_ledger_of_a_daemon_that_was_given_none(tmp_path, feed_model_path):
     arguments = [tmp_path / "exports", "--model", feed_model_path]
-    env = {"XDG_STATE_HOME": str(tmp_path / "home"), "PROGRAMDATA": str(tmp_path)}
+    env = {"XDG_STATE_HOME": str(tmp_path / "home"), "WIN_PD_OVERRIDE_COMMON_APPDATA": str(tmp_path)}
     with RunningDaemon(tmp_path, feed_model_path, arguments=arguments, env=env) as daemon:
         daemon.verdict(daemon.drop("a.sp", BANNED))
         shown = subprocess.run([*COMMAND, "status", "--json"], env=os.environ | env, capture_output=True, check=True)

@@ -1,15 +1,17 @@
 """Where specwatch keeps things on Windows. All of them are the same for every user."""
 
-import os
 import sys
 import winreg
 from contextlib import suppress
 from pathlib import Path
 
+from platformdirs import site_data_path
+
 assert sys.platform == "win32"
 
 _KEY, _VALUE = r"Software\specwatch", "Configuration"
-_PROGRAM_DATA = Path(os.environ.get("PROGRAMDATA", r"C:\ProgramData"))
+# Asked of Windows itself, as a service may have another environment than its administrator.
+_PROGRAM_DATA = site_data_path()
 HOME = _PROGRAM_DATA / "specwatch"
 FIRST_CONFIGURATION = HOME / "specwatch.toml"
 LOG = HOME / "logs" / "specwatch.log"
