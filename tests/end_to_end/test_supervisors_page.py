@@ -2,13 +2,12 @@
 
 import json
 import re
-import shutil
 import socket
 import urllib.request
 
 import psutil
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from specwatch.judging.export import Export
 from specwatch.judging.judge import judge
@@ -17,14 +16,11 @@ from specwatch.ledger.alerts import alert_of_verdict
 from specwatch.ledger.official_results import official_results_of
 from specwatch.verdicts.evidence import UNLIKE
 from specwatch.verdicts.pages.verdict_page import render_verdict
+from tests.end_to_end.browsing import PASSWORD, add_user, addresses, check_layout, chromium, phone_at, sign_in, tab_to
 from tests.end_to_end.lab import BANNED, BANNED_MAP, CLEAN, table_lines, troubles
 from tests.end_to_end.receivers import HttpReceiver
 from tests.end_to_end.running import RunningDaemon, wait_for
 
-PASSWORD = "password of the page"
-QUIET = ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"]
-QUIET += ["--disable-component-update", "--disable-sync"]
-PATIENCE_MS = 60_000
 PARTED_HEADINGS = """() => {
     const sheet = element => Math.floor(element.getClientRects()[0].x / 673);
     const parts = [...document.querySelectorAll("h2, svg[role=img]")];
@@ -34,10 +30,6 @@ PARTED_HEADINGS = """() => {
         .filter((part, at) => part.matches("h2") && plotAfter(at) && sheet(plotAfter(at)) !== sheet(part))
         .map(heading => heading.textContent);
 }"""
-
-
-def addresses(daemon):
-    return re.findall(r"page is at (\S+)", daemon.log)
 
 
 def page_process(daemon):
@@ -55,45 +47,27 @@ def has_ended(process):
 def daemon(tmp_path_factory, feed_model_path):
     with HttpReceiver() as receiver:
         settings = {"alerts": {"remind_minutes": 0.005, "digest_after": 10_000}, "limits": {"workers": 1}}
-        web = {"listen": "127.0.0.1:0", "password": PASSWORD}
+        web = {"listen": "127.0.0.1:0"}
         with RunningDaemon(
             tmp_path_factory.mktemp("page"), feed_model_path, [receiver], web=web, **settings
         ) as running:
             running.receiver, running.url = receiver, running.wait_for(lambda: addresses(running))[0]
+            add_user(running.config, "supervisor", "analyst")
             yield running
     assert PASSWORD not in running.log
 
 
 @pytest.fixture(scope="module")
 def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if path is None:
-        pytest.skip("there is no Chromium on PATH")
-    expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture
 def phone(browser, daemon):
-    login = {"username": "supervisor", "password": PASSWORD}
-    page = browser.new_page(viewport={"width": 360, "height": 740}, http_credentials=login)
-    page.set_default_timeout(PATIENCE_MS)
-    faults = []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
-    page.on("request", lambda request: request.url.startswith(daemon.url) or faults.append(request.url))
-    yield page
-    page.close()
-    assert faults == []
-
-
-def tab_to(page, target):
-    for _ in range(40):
-        page.keyboard.press("Tab")
-        if target.evaluate("element => element === document.activeElement"):
-            return
-    pytest.fail(f"the keyboard does not reach {target}")
+    with phone_at(browser, daemon.url) as page:
+        sign_in(page, "supervisor")
+        yield page
 
 
 def test_a_supervisor_sees_an_alert_and_ends_its_reminders_by_keyboard(daemon, phone):
@@ -143,9 +117,7 @@ def test_every_page_fits_a_phone_and_labels_its_fields(daemon, phone):
     model = f"models/{verdict['model']['sha256']}"
     for path in ("", "alerts", "history", "trends", "results", "models", model, f"verdicts/{verdict['id']}"):
         assert phone.goto(daemon.url + path).ok
-        assert phone.evaluate("document.documentElement.scrollWidth") <= 360, path
-        fields = phone.locator("input:not([type=hidden]), select")
-        assert fields.evaluate_all("fields => fields.every(field => field.labels.length)"), path
+        check_layout(phone)
 
 
 def test_in_print_the_trends_keep_their_headings(daemon, phone):
@@ -222,15 +194,6 @@ def test_in_print_headings_stay_with_plots_labels_are_whole_and_unlike_points_ar
     page.close()
 
 
-@pytest.mark.parametrize(("status", "advice"), [(401, "sign in"), (429, "too many")])
-def test_the_front_page_tells_a_refusal_from_a_dead_daemon(daemon, phone, status, advice):
-    phone.goto(daemon.url)
-    phone.route(daemon.url, lambda route: route.fulfill(status=status))
-    expect(phone.locator("#refused")).to_be_visible()
-    expect(phone.locator("#refused")).to_contain_text(advice)
-    expect(phone.get_by_text("No answer from specwatch")).to_be_hidden()
-
-
 def test_a_stuck_page_delays_no_verdict_and_a_dead_one_says_so_and_returns(daemon, phone):
     phone.goto(daemon.url)
     process, parent = page_process(daemon), psutil.Process(daemon.process.pid)
@@ -243,12 +206,16 @@ def test_a_stuck_page_delays_no_verdict_and_a_dead_one_says_so_and_returns(daemo
         expect(phone.get_by_text("No answer from specwatch")).to_be_visible()
     finally:
         parent.resume()
-    expect(phone.get_by_role("link", name="meanwhile")).to_be_visible()
+    expect(phone.get_by_text("you are signed out")).to_be_visible()
     expect(phone.get_by_text("No answer from specwatch")).to_be_hidden()
+    phone.get_by_role("link", name="Sign in again").click()
+    sign_in(phone, "supervisor")
+    expect(phone.get_by_role("link", name="meanwhile")).to_be_visible()
 
 
 def test_a_taken_port_is_trouble_but_judging_goes_on_and_the_page_ends_with_the_daemon(daemon):
     """It comes last, as it ends the daemon."""
+    assert daemon.command("user", "remove", "supervisor").returncode == 0
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         daemon.settings["web"] = {"listen": port}

@@ -12,6 +12,7 @@ from apprise.result import AppriseResultStatus
 from specwatch.alerts.causes import cause_of, collecting_complaints
 from specwatch.alerts.urls import ASSET, UrlError, services_of
 from specwatch.config.alerting import Recipient
+from specwatch_drivers.errors import SpecwatchError
 
 # Without it, webhooks would not trust a lab's own authority, which is in the system's certificate store.
 truststore.inject_into_ssl()
@@ -70,3 +71,12 @@ class Channel:
         if len(causes) == 1 or not any(causes.values()):
             return causes.popitem()[1]
         return "".join(f"\n  {address}: {cause or 'delivered'}" for address, cause in causes.items())
+
+
+def send_test(recipient: Recipient) -> str | None:
+    """None if every address took a test message, and otherwise the cause."""
+    text = f"This is a test. Alerts for {recipient.name} arrive here. There is nothing to do."
+    try:
+        return Channel(recipient).send("[specwatch] Test alert", text)
+    except SpecwatchError as error:
+        return str(error)

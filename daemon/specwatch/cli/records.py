@@ -158,12 +158,13 @@ def approve(
         str | None, typer.Option(metavar="NAME", help="The folder that it is for, if there are several.")
     ] = None,
     by: ByOption = None,
-    comment: Annotated[str, typer.Option(help="Why it may ban less.")] = "",
+    comment: Annotated[str, typer.Option(help="The reason, for the record.")] = "",
     config: ConfigOption = None,
     state: StateOption = None,
 ) -> None:
-    """Let a folder use a model that bans less than its present one."""
+    """Approve a model for a folder that requires it, or one that bans less than the present one."""
     from specwatch.ledger.alerts import signed
+    from specwatch.ledger.candidates import add_candidate
     from specwatch.ledger.folders import folder_paths
     from specwatch.ledger.models import Approval, approve_model, current_models
     from specwatch.service.model_reloader import weakening
@@ -177,12 +178,11 @@ def approve(
         raise typer.BadParameter(f"give --folder, with one of: {', '.join(names)}")
     loaded = load_model(model)
     loss = weakening(ledger, current_models(ledger).get(folder), loaded)
-    if loss is None:
-        return show(f"{loaded.name} bans all that the model of {folder} does, so it needs no approval.")
     approval = Approval(loaded.sha256, *signed(signer(by), comment))
+    add_candidate(ledger, folder, loaded.name, model.read_bytes(), approval.who, f"read from {model.absolute()}")
     approve_model(ledger, folder, loaded.name, approval)
-    show(f"Approved by {approval.who}: {loss}.")
-    return show(f"{folder} uses it as soon as it is that folder's `model`, and the recipients are then told.")
+    show(f"Approved by {approval.who}: {loss or loaded.name}.")
+    show(f"{folder} uses it as soon as it is that folder's `model`, and the recipients are then told.")
 
 
 def signer(by: str | None) -> str:

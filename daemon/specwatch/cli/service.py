@@ -23,16 +23,24 @@ NotifyOption = Annotated[
 
 
 @app.command()
-def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put it.")]) -> None:
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put it.")],
+    page: Annotated[bool, typer.Option("--page", help="Only the page, on which a manager sets up the rest.")] = False,
+) -> None:
     """Write a commented configuration to edit."""
     from importlib.resources import files
 
     path = folder / "specwatch.toml"
     if path.exists():
         raise SpecwatchError(f"{path} exists already, and is left as it is.")
-    (folder / "exports").mkdir(parents=True, exist_ok=True)
+    (folder / ("data/exports" if page else "exports")).mkdir(parents=True, exist_ok=True)
     # It may come to hold passwords.
     path.touch(mode=0o640)
+    if page:
+        path.write_bytes(files("specwatch.config").joinpath("page.toml").read_bytes())
+        show(f"Wrote {path}. Put your library into {folder / 'data'}, and then:")
+        show(f"  specwatch user add NAME --role manager --config {path}\n  specwatch run --config {path}")
+        return
     path.write_bytes(files("specwatch.config").joinpath("example.toml").read_bytes())
     show(f"Wrote {path}. Enter your folder, model and recipients there, and then:")
     show(f"  specwatch test-alert --config {path}")
@@ -117,7 +125,7 @@ def test_alert(
     """Send a test message to each recipient, and say who took it."""
     if bool(config) == bool(notify):
         raise typer.BadParameter("give either --config FILE or --notify URL")
-    from specwatch.alerts.channel import Channel
+    from specwatch.alerts.channel import send_test
     from specwatch.config.alerting import Recipient
     from specwatch.config.loading import load_configuration
 
@@ -127,11 +135,7 @@ def test_alert(
         raise SpecwatchError(f"{config} has no [[recipient]], so nobody would be told of a detection.")
     failed = False
     for recipient in recipients:
-        try:
-            text = f"This is a test. Alerts for {recipient.name} arrive here. There is nothing to do."
-            cause = Channel(recipient).send("[specwatch] Test alert", text)
-        except SpecwatchError as error:
-            cause = str(error)
+        cause = send_test(recipient)
         show(f"{recipient.name}: {f'FAILED. {cause}' if cause else 'delivered'}")
         failed |= bool(cause)
     if failed:

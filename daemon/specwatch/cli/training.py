@@ -10,13 +10,10 @@ from specwatch.cli.console import printable, progress_bar, show
 from specwatch.cli.options import JsonOption, XUnitOption, YUnitOption
 from specwatch_drivers.atomic import write_atomically
 from specwatch_drivers.errors import SpecwatchError
-from specwatch_drivers.units import XUnit, YUnit
 
 if TYPE_CHECKING:
     from specwatch_models.fitting.result import Assessment, Training
-    from specwatch_models.library.library import Library
     from specwatch_models.model import Model
-    from specwatch_models.progress import Progress
     from specwatch_models.reporting.blocks import Table
 
 app = typer.Typer()
@@ -59,24 +56,13 @@ def train(
     if unit is not None and target is None:
         raise typer.BadParameter("--unit is the unit of a --target; spectra take --x-unit and --y-unit")
     check_output(output)
-    from specwatch_models.library.loading import load_library
+    from specwatch.training.steps import LibrarySource, train_on
     from specwatch_models.recipes.loading import load_recipe
-    from specwatch_models.training.train import train as train_model
 
     recipe = load_recipe(recipe_name, settings or (), quantitative=target is not None)
+    source = LibrarySource(library_path, label, target, x_unit, y_unit, background)
     with progress_bar() as progress:
-        library = load_library(
-            library_path,
-            label=label if target is None else None,
-            target=target,
-            x_unit=x_unit,
-            y_unit=y_unit,
-            grid=None if recipe.axis is None else recipe.axis.grid(),
-            progress=progress,
-        )
-        training = train_model(
-            library, recipe, banned=banned or (), background=background, target=target, unit=unit, progress=progress
-        )
+        training = train_on(source, recipe, banned or (), unit, progress)
     deliver(training, output, as_json, with_recipe=True)
 
 
@@ -95,13 +81,12 @@ def update(
 ) -> None:
     """Teach a model a new batch, without its old library. The batch may bring new classes."""
     check_output(output)
-    from specwatch_models.store import load_memory, load_model
-    from specwatch_models.training.update import update as update_model
+    from specwatch.training.steps import LibrarySource, update_with
+    from specwatch_models.store import load_model
 
-    model = load_model(model_path)
+    model, source = load_model(model_path), LibrarySource(batch_path, label, None, x_unit, y_unit)
     with progress_bar() as progress:
-        batch = _load_for(model, batch_path, label, x_unit, y_unit, progress)
-        training = update_model(model, load_memory(model_path), batch, banned=banned or (), progress=progress)
+        training = update_with(source, model, model_path, banned or (), progress)
     deliver(training, output, as_json, with_recipe=False)
 
 
@@ -131,8 +116,10 @@ def validate(
 
     A table with the columns file, matrix and level validates a screening on whole samples, blank and spiked.
     """
+    from specwatch.judging.settings import JudgingSettings
+    from specwatch.training.steps import LibrarySource, validate_on
     from specwatch.validation.plan import read_plan
-    from specwatch_models.store import load_memory, load_model
+    from specwatch_models.store import load_model
 
     if output is not None and output.suffix.lower() not in (".html", ".htm"):
         raise typer.BadParameter("the report's name must end in .html")
@@ -143,24 +130,14 @@ def validate(
         "permitted": permitted,
     }
     given = {key: value for key, value in (given | {"average_repeats": average_repeats}).items() if value}
+    if given and not (model.classes and read_plan(library_path)):
+        option = next(iter(given)).replace("_", "-")
+        raise typer.BadParameter(f"--{option} is for whole samples: a table with the columns file, matrix and level")
+    given["permitted"] = [name for name in permitted.split(",") if name.strip()]
+    settings = JudgingSettings.model_validate({"x_unit": x_unit, "y_unit": y_unit, **given})
+    source = LibrarySource(library_path, label, None, x_unit, y_unit)
     with progress_bar() as progress:
-        if model.classes and (plan := read_plan(library_path)):
-            from specwatch.judging.settings import JudgingSettings
-            from specwatch.validation.study import validate_samples
-
-            given["permitted"] = [name for name in permitted.split(",") if name.strip()]
-            settings = JudgingSettings.model_validate({"x_unit": x_unit, "y_unit": y_unit, **given})
-            assessment = validate_samples(model, plan, settings, progress)
-        elif given:
-            option = next(iter(given)).replace("_", "-")
-            raise typer.BadParameter(
-                f"--{option} is for whole samples: a table with the columns file, matrix and level"
-            )
-        else:
-            from specwatch_models.validation.validate import validate as validate_model
-
-            library = _load_for(model, library_path, label, x_unit, y_unit, progress)
-            assessment = validate_model(model, library, memory=load_memory(model_path))
+        assessment = validate_on(source, model, model_path, settings, progress)
     report = output or model_path.with_name(f"{model_path.name}.validation.html")
     _publish(model, assessment, report, as_json)
 
@@ -177,23 +154,6 @@ def check_output(output: Path) -> None:
         is_model = zipfile.is_zipfile(output) and zipfile.Path(output, "format.json").exists()
         if not is_model:
             raise SpecwatchError(f"{output} exists and is no model, so it is not overwritten: choose another name")
-
-
-def _load_for(
-    model: "Model", path: Path, label: str, x_unit: XUnit | None, y_unit: YUnit | None, progress: "Progress"
-) -> "Library":
-    from specwatch_models.library.loading import load_library
-
-    target = model.predictor.heading
-    return load_library(
-        path,
-        label=label if target is None else None,
-        target=target,
-        x_unit=x_unit or model.source_x_unit,
-        y_unit=y_unit or model.source_y_unit,
-        grid=model.grid,
-        progress=progress,
-    )
 
 
 def deliver(training: "Training", output: Path, as_json: bool, *, with_recipe: bool) -> None:

@@ -1,6 +1,6 @@
-"""What the daemon tells the page's process about its address, its visitors and the folders."""
+"""What the daemon tells the page's process about its address, its visitors and the folders that they may name."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 
@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 class Access:
     host: str = "127.0.0.1"
     port: int = 0
-    password: str | None = field(default=None, repr=False)
+    # Whether anyone may use the page for as long as it has no accounts.
+    is_open: bool = True
     token: str | None = field(default=None, repr=False)
     hosts: Sequence[str] = ()
-    # Each folder's JudgingSettings as JSON, for reading its exports again.
-    judging: Mapping[str, str] = field(default_factory=dict)
+    data_folders: Sequence[str] = ()
+    own_paths: Sequence[str] = ()  # no request may name these, nor anything in them
 
     @property
     def url(self) -> str:

@@ -60,6 +60,8 @@ class FolderConfig(JudgingSettings):
     model: ConfigPath
     name: Name
     permitted: Annotated[tuple[str, ...], OneOrMore] = ()
+    # Every change of model waits for an approval, and not only one that bans less.
+    require_approval: bool = False
     subfolders: bool = True
     ignore: Annotated[tuple[Name, ...], OneOrMore] = ()
     # A file that cannot prove itself whole must stay the same for this long.

@@ -23,14 +23,24 @@ class ConfigError(SpecwatchError):
 
 def load_configuration(path: Path, listen: str | None = None) -> Configuration:
     """`listen` goes over the file's `web.listen`."""
+    return parse_text(configuration_text(configuration_bytes(path), path), path, listen)
+
+
+def configuration_bytes(path: Path) -> bytes:
     with path.open("rb") as file:
-        data = file.read(_MAX_FILE_BYTES + 1)
+        return file.read(_MAX_FILE_BYTES + 1)
+
+
+def configuration_text(data: bytes, path: Path) -> str:
     try:
         require_within(len(data), _MAX_FILE_BYTES, "bytes")
         # Text that is pasted from a page or a mail brings no-break spaces along.
-        text = re.sub(r"(?m)^[^\"'\n]*", lambda start: start[0].replace("\xa0", " "), decode(data))
+        return re.sub(r"(?m)^[^\"'\n]*", lambda start: start[0].replace("\xa0", " "), decode(data))
     except ReadError:
         raise ConfigError(f"{path} is no configuration file. `specwatch init DIR` writes one to start from.") from None
+
+
+def parse_text(text: str, path: Path, listen: str | None) -> Configuration:
     try:
         table = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:

@@ -34,3 +34,14 @@ def read_secret(path: Path) -> str:
     if not secret:
         raise SpecwatchError(f"The secret {path} is empty.")
     return secret
+
+
+def write_secret(path: Path, secret: str) -> None:
+    """Into a new file that only its owner can read. On Windows it has the rights of its folder."""
+    try:
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+        with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w", encoding="utf-8") as file:
+            print(secret, file=file, flush=True)
+            os.fsync(file.fileno())
+    except OSError as error:
+        raise SpecwatchError(f"specwatch cannot keep a secret in {path.parent}: {error.strerror}.") from None

@@ -13,14 +13,14 @@ from specwatch.config.secrets import SecretFile, read_secret
 from specwatch.config.section import ConfigPath, Name, OneOrMore, Section
 from specwatch_drivers.errors import SpecwatchError
 
-MIN_SECRET_LENGTH = 12
+MIN_TOKEN_LENGTH = 12
 _LISTEN = re.compile(r"(?:http://)?(?:(?:\[(?P<six>[\da-f:.]+)\]|(?P<host>[a-z\d._-]*)):)?(?P<port>\d{1,5})/?")
 _HOST = re.compile(r"(?:https?://)?([a-z\d._-]+)(?::\d+)?/?")
 
 
 class WebSettings(Section):
     listen: str = "127.0.0.1:8350"
-    # For people, in a browser.
+    # The shared password of release 0.1.0. It opens nothing, and only keeps the page closed until it has accounts.
     password: SecretStr | None = None
     password_secret: SecretFile | None = None
     # For programs: it opens the API and the metrics.
@@ -49,33 +49,30 @@ class WebSettings(Section):
 
     @model_validator(mode="after")
     def _check_secrets(self) -> Self:
-        if (self.password and self.password_secret) or (self.token and self.token_secret):
-            raise ValueError("give a password or token either in place or as a secret, not both")
+        if self.token and self.token_secret:
+            raise ValueError("give the token either in place or as a secret, not both")
         return self
 
+    @property
+    def has_shared_password(self) -> bool:
+        return self.password is not None or bool(self.password_secret or os.environ.get("SPECWATCH_PASSWORD"))
+
     def access(self) -> Access:
-        """Read the secrets, and refuse to serve other computers without one."""
         host, _, port = self.listen.rpartition(":")
-        password = _secret("password", self.password, self.password_secret)
-        token = _secret("token", self.token, self.token_secret)
-        if not (password or token) and (self.hosts or not _is_loopback(host)):
-            raise SpecwatchError(
-                f"Other computers could reach the page at {', '.join(self.hosts) or host}, so it needs a password or "
-                "token. Set SPECWATCH_PASSWORD, or password_secret under [web]; or listen on 127.0.0.1."
-            )
-        return Access(host, int(port), password, token, self.hosts)
+        token = self._token()
+        is_open = _is_loopback(host) and not (self.hosts or token or self.has_shared_password)
+        return Access(host, int(port), is_open, token, self.hosts, tuple(map(os.path.normpath, self.data_folders)))
 
-
-def _secret(kind: str, given: SecretStr | None, file: SecretFile | None) -> str | None:
-    if file:
-        secret = read_secret(file)
-    elif given is not None:
-        secret = given.get_secret_value().strip()
-    elif not (secret := os.environ.get(f"SPECWATCH_{kind.upper()}", "").strip()):
-        return None
-    if len(secret) < MIN_SECRET_LENGTH:
-        raise SpecwatchError(f"The page's {kind} must have at least {MIN_SECRET_LENGTH} characters.")
-    return secret
+    def _token(self) -> str | None:
+        if self.token_secret:
+            token = read_secret(self.token_secret)
+        elif self.token is not None:
+            token = self.token.get_secret_value().strip()
+        elif not (token := os.environ.get("SPECWATCH_TOKEN", "").strip()):
+            return None
+        if len(token) < MIN_TOKEN_LENGTH:
+            raise SpecwatchError(f"The page's token must have at least {MIN_TOKEN_LENGTH} characters.")
+        return token
 
 
 def _is_loopback(host: str) -> bool:

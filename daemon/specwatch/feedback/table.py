@@ -21,9 +21,9 @@ from specwatch.judging.settings import JudgingSettings
 from specwatch.judging.spectrum_groups import Sample
 from specwatch.ledger.folders import folder_paths
 from specwatch.ledger.models import model_copy
-from specwatch.ledger.samples import samples_with_results
+from specwatch.ledger.samples import SampleRow, samples_with_results
 from specwatch.ledger.store import Ledger
-from specwatch.verdicts.verdict import FileStamp, SampleVerdict
+from specwatch.verdicts.verdict import FileStamp, SampleVerdict, Verdict
 from specwatch.watching.changes import is_inside
 from specwatch_drivers.cells import as_text
 from specwatch_drivers.conversion import plan_conversion
@@ -104,9 +104,7 @@ def _as_judged(candidate: Candidate, ledger: Ledger, settings: JudgingSettings) 
     """Read the sample again, and prove by its hashes and its figures that it is the one that was judged."""
     verdict, row = candidate.verdict, candidate.row
     model = _model_at(model_copy(ledger, row.model_sha256))
-    root = folder_paths(ledger)[row.folder]
-    subfolder = row.path[: row.path.rfind("/") + 1]
-    exports = [_unchanged(root, subfolder + stamp.name, stamp) for stamp in (verdict.file, *verdict.judged_with)]
+    exports = exports_of(ledger, row, verdict)
     ways = list(Together) if verdict.judged_with else [Together.REPLICATES]
     if verdict.settings:
         settings = settings.model_copy(update={"permitted": tuple(candidate.sample.exempt_spectra)})
@@ -118,6 +116,12 @@ def _as_judged(candidate: Candidate, ledger: Ledger, settings: JudgingSettings) 
             if named and sample.examined and _agree(judge_sample(sample, model, settings, None)[0], candidate):
                 return sample
     raise SpecwatchError("it no longer reads as when it was judged: the folder's settings, dark or reference differ")
+
+
+def exports_of(ledger: Ledger, row: SampleRow, verdict: Verdict) -> list[Export]:
+    """The files of a sample's verdict, as they were judged."""
+    root, subfolder = folder_paths(ledger)[row.folder], row.path[: row.path.rfind("/") + 1]
+    return [_unchanged(root, subfolder + stamp.name, stamp) for stamp in (verdict.file, *verdict.judged_with)]
 
 
 def _unchanged(root: Path, path: str, stamp: FileStamp) -> Export:

@@ -1,30 +1,30 @@
 """The parts that run beside the judging, each in threads of its own."""
 
 from collections.abc import Callable
+from functools import partial
 
 from specwatch.acquisition.component import instrument_settings, start_instruments
 from specwatch.alerts.health import Health
 from specwatch.config.configuration import Configuration
 from specwatch.ledger.store import Ledger
+from specwatch.service.management import Management
 from specwatch.service.web_supervisor import page_access, start_page
-
-# For each: what it takes from the configuration, checked, and what starts it promptly and gives its stop function.
-# A reload restarts it only if its settings have changed. A SpecwatchError ends a daemon that is starting.
-COMPONENTS = {"page": (page_access, start_page), "instruments": (instrument_settings, start_instruments)}
-
-
-def check_components(config: Configuration) -> None:
-    for settings_of, _ in COMPONENTS.values():
-        settings_of(config)
 
 
 class Components:
-    def __init__(self, ledger: Ledger, health: Health) -> None:
+    def __init__(self, ledger: Ledger, health: Health, management: Management) -> None:
         self._ledger, self._health = ledger, health
+        # For each: what it takes from the configuration, checked, and what starts it promptly and gives its stop
+        # function. A SpecwatchError ends a daemon that is starting.
+        self._components: dict[str, tuple[Callable[[Configuration], object], Callable[..., Callable[[], None]]]] = {
+            "page": (page_access, partial(start_page, management=management)),
+            "instruments": (instrument_settings, start_instruments),
+        }
         self._running: dict[str, tuple[object, Callable[[], None]]] = {}
 
     def configure(self, config: Configuration) -> None:
-        for name, (settings_of, start) in COMPONENTS.items():
+        """A reload restarts a component only if its settings have changed."""
+        for name, (settings_of, start) in self._components.items():
             settings = settings_of(config)
             if name in self._running:
                 if self._running[name][0] == settings:

@@ -24,6 +24,7 @@ from specwatch.service.components import Components
 from specwatch.service.dispatcher import Dispatcher
 from specwatch.service.folder_service import FolderService
 from specwatch.service.maintenance import Maintenance
+from specwatch.service.management import Management
 from specwatch.service.notices import Notices
 from specwatch.service.plan import Plan, check_configuration, make_plan
 from specwatch.service.settings_changes import record_settings
@@ -68,7 +69,8 @@ class Daemon:
         self._notices = Notices(self._ledger, self._router)
         self._services: list[FolderService] = []
         self._maintenance = Maintenance(self._ledger, self._router, self._health, lambda: self._services)
-        self._components = Components(self._ledger, self._health)
+        management = Management(self._ledger, source, lambda: self._config, self._reload_for)
+        self._components = Components(self._ledger, self._health, management)
         self._heartbeat: Heartbeat | None = None
         self._reloading = threading.Lock()
         self._stopping = self._ready = False
@@ -105,7 +107,7 @@ class Daemon:
         if rows:
             pool.resize(files_wait=False)
 
-    def _apply(self, plan: Plan) -> None:
+    def _apply(self, plan: Plan, who: str | None = None) -> None:
         config, health = plan.config, self._health
         self._dispatcher.commit()
         self._router.configure(
@@ -113,7 +115,7 @@ class Daemon:
         )
         with self._ledger.writing():
             register_folders(self._ledger, {folder.name: folder.path for folder in config.folders}, plan.former_names)
-            record_settings(self._ledger, self._notices, config, plan.former_names)
+            record_settings(self._ledger, self._notices, config, plan.former_names, who)
             for reloader in plan.reloaders.values():
                 reloader.take_into_use(self._notices)
         self._dispatcher.pool.models = [reloader.current for reloader in plan.reloaders.values()]
@@ -181,7 +183,14 @@ class Daemon:
         notify_reloading()
         threading.Thread(target=self._reload, name="reload", daemon=True).start()
 
-    def _reload(self) -> None:
+    def _reload_for(self, who: str) -> None:
+        """For the page, which is to show the new state at once."""
+        applied = threading.Event()
+        self._reload(who)
+        self._dispatcher.later(applied.set)
+        applied.wait(_STUCK_SECONDS)
+
+    def _reload(self, who: str | None = None) -> None:
         """In a thread of its own, since models take time to load."""
         with self._reloading:
             try:
@@ -197,13 +206,13 @@ class Daemon:
             except (SpecwatchError, OSError) as error:
                 self._refuse(error)
             else:
-                self._dispatcher.later(lambda: self._finish_reload(plan))
+                self._dispatcher.later(lambda: self._finish_reload(plan, who))
             finally:
                 self._ledger.close()
 
-    def _finish_reload(self, plan: Plan) -> None:
+    def _finish_reload(self, plan: Plan, who: str | None) -> None:
         try:
-            self._apply(plan)
+            self._apply(plan, who)
         except (SpecwatchError, OSError) as error:
             self._refuse(error)
         else:

@@ -1,7 +1,8 @@
-"""A folder's model. A replaced file takes effect if it is sound, fits, and is approved or screens for no less."""
+"""A folder's model. A replaced file takes effect if it is sound, fits, and is approved or need not be."""
 
 import logging
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,6 +11,7 @@ from specwatch.config.folder import Control, FolderConfig
 from specwatch.judging.model_kinds import KIND_RULES
 from specwatch.judging.settings_check import check_settings
 from specwatch.ledger.alerts import Topic
+from specwatch.ledger.candidates import add_candidate
 from specwatch.ledger.model_facts import model_facts
 from specwatch.ledger.models import Approval, ModelRow, approval_for, current_models, keep_model, model_copy
 from specwatch.ledger.store import Ledger, LedgerError
@@ -69,16 +71,17 @@ def weakening(ledger: Ledger, last: ModelRow | None, model: Model) -> str | None
 
 
 class UnapprovedModelError(SpecwatchError):
-    """The model screens for less than the one in use."""
+    """The model screens for less than the one in use, or its folder requires approval."""
 
 
 @dataclass(frozen=True)
-class _Candidate:
+class _ModelFile:
     model: Model
     data: bytes
     name: str
     source: Path
-    notice: str | None = None  # for the recipients, as it comes into use
+    loss: str | None = None  # how it screens for less
+    approval: Approval | None = None
 
 
 class ModelReloader:
@@ -89,8 +92,9 @@ class ModelReloader:
         self._tried = self._changed = time.monotonic()
         self._refusal: str | None = None
         self._approval: Approval | None = None
+        self._unapproved: _ModelFile | None = None  # until it is on record
         try:
-            self._first: _Candidate | None = self._read()
+            self._first: _ModelFile | None = self._read()
         except SpecwatchError as error:
             self._first, self._refusal = self._fall_back(error, starting=starting), str(error)
         self._use(self._first)
@@ -112,6 +116,12 @@ class ModelReloader:
             self._refusal and (now - self._tried > _RETRY_SECONDS or self._approval != self._last_and_approval()[1])
         ):
             self._try(notices)
+        if waiting := self._unapproved:
+            with suppress(LedgerError, OSError):
+                add_candidate(
+                    self._ledger, self._folder.name, waiting.name, waiting.data, "", f"found at {waiting.source}"
+                )
+                self._unapproved = None
         return self._refusal and f"The model is refused, and the one before it stays in use: {self._refusal}"
 
     @property
@@ -126,19 +136,21 @@ class ModelReloader:
         last = models.get(name) or max(sharing, key=lambda row: row.seq, default=None)
         return last, approval_for(self._ledger, name)
 
-    def _read(self) -> _Candidate:
+    def _read(self) -> _ModelFile:
         folder = self._folder
         last, self._approval = self._last_and_approval()
         model, data = read_model(folder)
-        notice = weakening(self._ledger, last, model)
-        if notice:
-            if self._approval is None or self._approval.sha256 != model.sha256:
-                command = f'specwatch approve "{folder.model}" --folder "{folder.name}"'
-                raise UnapprovedModelError(f"{notice}. If that is meant, say so with: {command}")
-            notice += f".\nApproved by {self._approval.who}. {self._approval.comment}"
-        return _Candidate(model, data, model.name, folder.model, notice)
+        approval = self._approval if self._approval and self._approval.sha256 == model.sha256 else None
+        candidate = _ModelFile(model, data, model.name, folder.model, weakening(self._ledger, last, model), approval)
+        is_change = last is not None and last.sha256 != model.sha256
+        if approval is None and (candidate.loss or (is_change and folder.require_approval)):
+            self._unapproved = candidate
+            cause = candidate.loss or f"the folder requires approval, and {model.name} has none"
+            command = f'specwatch approve "{folder.model}" --folder "{folder.name}"'
+            raise UnapprovedModelError(f"{cause}. If the change is meant, approve it under Models, or with: {command}")
+        return candidate
 
-    def _fall_back(self, error: SpecwatchError, *, starting: bool) -> _Candidate:
+    def _fall_back(self, error: SpecwatchError, *, starting: bool) -> _ModelFile:
         """A file that was refused before a restart must not stop the screening after it."""
         last = self._last_and_approval()[0]
         if last is None:
@@ -150,7 +162,7 @@ class ModelReloader:
             model, data = read_model(self._folder.model_copy(update={"model": model_copy(self._ledger, last.sha256)}))
         except SpecwatchError:
             raise error from None
-        return _Candidate(model, data, last.name, Path(last.source))
+        return _ModelFile(model, data, last.name, Path(last.source))
 
     def _try(self, notices: Notices) -> None:
         self._tried, before = time.monotonic(), self.current
@@ -166,21 +178,24 @@ class ModelReloader:
             sha256 = candidate.model.sha256
             log.info("The folder %s now uses the new %s (%s).", self._folder.name, candidate.name, sha256[:12])
 
-    def _keep(self, candidate: _Candidate, notices: Notices) -> None:
+    def _keep(self, candidate: _ModelFile, notices: Notices) -> None:
         name = self._folder.name
         keep = partial(keep_model, self._ledger, name, candidate.name, candidate.source, candidate.data)
         last = current_models(self._ledger).get(name)
-        if candidate.notice:
-            notices.send(f"The folder {name} now screens for less", candidate.notice.strip(), record_with=keep)
+        approved = (
+            f"\nApproved by {approval.who}. {approval.comment}".rstrip() if (approval := candidate.approval) else ""
+        )
+        if candidate.loss:
+            notices.send(f"The folder {name} now screens for less", f"{candidate.loss}.{approved}", record_with=keep)
         elif last and last.sha256 != candidate.model.sha256:
             text = (
                 f"It was {last.name} ({last.sha256[:12]}), and is now {candidate.name} ({candidate.model.sha256[:12]})."
             )
-            notices.send(f"The folder {name} has a new model", text, record_with=keep, topic=Topic.CHANGE)
+            notices.send(f"The folder {name} has a new model", text + approved, record_with=keep, topic=Topic.CHANGE)
         else:
             keep()
 
-    def _use(self, candidate: _Candidate) -> None:
+    def _use(self, candidate: _ModelFile) -> None:
         self.current = StoredModel(model_copy(self._ledger, candidate.model.sha256), candidate.name)
         self.gravest_outcome = KIND_RULES[candidate.model.kind].alarm
 

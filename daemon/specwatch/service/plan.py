@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from specwatch.acquisition.component import instrument_settings
 from specwatch.alerts.channel import Channel
 from specwatch.alerts.heartbeat import heartbeat_address
 from specwatch.config.configuration import Configuration
@@ -15,7 +16,6 @@ from specwatch.judging.settings_check import check_settings
 from specwatch.judging.units import read_dark_and_reference
 from specwatch.ledger.folders import folder_paths, former_names
 from specwatch.ledger.store import Ledger
-from specwatch.service.components import check_components
 from specwatch.service.model_reloader import ModelReloader, read_model
 from specwatch_drivers.errors import SpecwatchError
 
@@ -30,7 +30,7 @@ class Plan:
 
 
 def make_plan(config: Configuration, ledger: Ledger, *, starting: bool) -> Plan:
-    check_components(config)
+    _check_components(config)
     watched_before = set(folder_paths(ledger).values())
     renamed = former_names(ledger, {folder.name: folder.path for folder in config.folders}, _has_content)
     reloaders = {}
@@ -52,7 +52,7 @@ def make_plan(config: Configuration, ledger: Ledger, *, starting: bool) -> Plan:
 
 def check_configuration(config: Configuration) -> list[str]:
     """Raise what a first start would, without touching the state. Gives what the lab should know of its models."""
-    check_components(config)
+    _check_components(config)
     notes = []
     for folder in config.folders:
         with _about(folder):
@@ -64,6 +64,12 @@ def check_configuration(config: Configuration) -> list[str]:
         Channel(recipient)
     heartbeat_address(config.alerts)
     return notes
+
+
+def _check_components(config: Configuration) -> None:
+    if config.web:
+        config.web.access()
+    instrument_settings(config)
 
 
 def _has_content(path: Path, sha256: str) -> bool:

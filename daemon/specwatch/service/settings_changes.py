@@ -15,7 +15,9 @@ from specwatch.service.notices import Notices
 _MAX_LINES = 50
 
 
-def record_settings(ledger: Ledger, notices: Notices, config: Configuration, former_names: Mapping[str, str]) -> None:
+def record_settings(
+    ledger: Ledger, notices: Notices, config: Configuration, former_names: Mapping[str, str], who: str | None
+) -> None:
     settings, history = settings_of(config) | _address_marks(ledger, config), settings_history(ledger, 1)
     if not history:
         add_settings(ledger, settings)
@@ -26,8 +28,8 @@ def record_settings(ledger: Ledger, notices: Notices, config: Configuration, for
             before = {key.replace(f"folder {old}: ", f"folder {new}: ", 1): value for key, value in before.items()}
         lines += differences(before, settings)
         lines[_MAX_LINES:] = [f"and {len(lines) - _MAX_LINES} more"] if lines[_MAX_LINES:] else []
-        text = "\n".join((*lines, "Earlier verdicts stay as they are."))
-        notices.send("The settings have changed", text, partial(add_settings, ledger, settings), Topic.CHANGE)
+        text = "\n".join((*lines, *([f"Changed by {who}."] if who else []), "Earlier verdicts stay as they are."))
+        notices.send("The settings have changed", text, partial(add_settings, ledger, settings, who), Topic.CHANGE)
 
 
 def settings_of(config: Configuration) -> dict[str, Any]:

@@ -14,38 +14,45 @@ from specwatch.config.configuration import Configuration
 from specwatch.ledger.status import PartKind
 from specwatch.ledger.store import Ledger
 from specwatch.loops import Loop
+from specwatch.service.management import Management
 from specwatch.system import start_child
 from specwatch.web.ledger_client import answer_to
 
 log = logging.getLogger(__name__)
 
 _LONGEST_PAUSE = 30
+_SHARED_PASSWORD = (
+    "The page's shared password opens nothing any more. Give each person an account with `specwatch user add NAME`, "
+    "and take the password out."
+)
 # So that its threads reuse each other's memory.
 _ONE_HEAP = {"MALLOC_ARENA_MAX": "1"}
 
 
 def page_access(config: Configuration) -> Access | None:
     """Raises SpecwatchError for settings that are unsafe."""
-    if config.web is None:
-        return None
-    judging = {folder.name: folder.judging().model_dump_json() for folder in config.folders}
-    return replace(config.web.access(), judging=judging)
+    return config.web.access() if config.web else None
 
 
-def start_page(config: Configuration, ledger: Ledger, health: Health) -> Callable[[], None]:
+def start_page(config: Configuration, ledger: Ledger, health: Health, management: Management) -> Callable[[], None]:
     access = page_access(config)
     health.keep_only(PartKind.PAGE, ["server"] if access else [])
     if access is None:
         return lambda: None
-    supervisor = _Supervisor(access, ledger, health)
+    if config.web and config.web.has_shared_password:
+        log.warning("%s", _SHARED_PASSWORD)
+    source = management.source
+    own = [ledger.state, *([source, source.with_name("secrets")] if source else [])]
+    supervisor = _Supervisor(replace(access, own_paths=list(map(str, own))), ledger, health, management)
     supervisor.start()
     return supervisor.stop
 
 
 class _Supervisor(Loop):
-    def __init__(self, access: Access, ledger: Ledger, health: Health) -> None:
+    def __init__(self, access: Access, ledger: Ledger, health: Health, management: Management) -> None:
         super().__init__("page")
         self._access, self._ledger, self._health = access, ledger, health
+        self._requests = management.requests()
         self._process: subprocess.Popen[str] | None = None
         self._starting = threading.Lock()
         self._failures = 0
@@ -82,7 +89,7 @@ class _Supervisor(Loop):
         log.info("The supervisor's page is at %s", self._access.url)
         self._health.report(PartKind.PAGE, "server", None)
         for request in process.stdout:
-            print(answer_to(request, self._ledger), file=process.stdin, flush=True)
+            print(answer_to(request, self._ledger, self._requests), file=process.stdin, flush=True)
         return None
 
     def finish(self) -> None:

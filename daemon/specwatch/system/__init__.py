@@ -23,6 +23,7 @@ default_states = _system.default_states
 installed_configuration = _system.installed_configuration
 is_alive = _system.is_alive
 lower_priority = _system.lower_priority
+lowest_priority = _system.lowest_priority
 make_default_states = _system.make_default_states
 notify_manager = _system.notify_manager
 on_signals = _system.on_signals

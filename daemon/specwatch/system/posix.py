@@ -61,6 +61,10 @@ def lower_priority() -> None:
     os.nice(5)
 
 
+def lowest_priority() -> None:
+    os.nice(19)
+
+
 def resident_mb() -> float:
     """This process's memory, or 0 where that is not known."""
     with suppress(OSError):

@@ -8,11 +8,16 @@ from collections import deque
 from contextlib import suppress
 from ipaddress import ip_address
 
-from flask import Response, abort, request
+from flask import Response, abort, g, redirect, request, url_for
+from flask_login import current_user
+from flask_wtf import CSRFProtect
 from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import TooManyRequests, Unauthorized
 
 from specwatch.config.access import Access
+from specwatch.ledger.accounts import Role, all_accounts
+from specwatch.ledger.store import Ledger
+from specwatch.web.permissions import Standing, needed_for
 
 MAX_FAILURES, _FAILURE_SECONDS = 10, 60
 _HEADERS = {
@@ -39,17 +44,44 @@ def add_safety_headers(response: Response) -> Response:
 
 
 class Guard:
-    def __init__(self, access: Access) -> None:
-        self._access = access
+    def __init__(self, access: Access, ledger: Ledger, csrf: CSRFProtect) -> None:
+        self._access, self._ledger, self._csrf = access, ledger, csrf
         self._names = {"localhost", access.host, socket.gethostname().lower(), *access.hosts}
         self._failures: deque[tuple[float, str | None]] = deque(maxlen=10_000)
         self._counting = threading.Lock()
 
     def check(self) -> None:
+        g.account, g.is_manager = None, False
         self._check_host()
         self._check_origin()
-        if (self._access.password or self._access.token) and request.path != "/healthz":
-            self._check_credentials()
+        # A request that fits no page runs nothing, and gets its error only if the visitor may see pages at all.
+        needed = needed_for(request.endpoint, request.method) if request.endpoint else Standing.UNNAMED
+        if needed == Standing.STRANGER:
+            return
+        standing = self._standing()
+        if standing < needed:
+            self._refuse(standing)
+        if g.account and request.endpoint and not is_for_programs():
+            self._csrf.protect()
+
+    def _standing(self) -> Standing:
+        if is_for_programs() and self._has_token():
+            return Standing.UNNAMED
+        if current_user.is_authenticated:
+            g.account, g.is_manager = current_user.account, current_user.account.role == Role.MANAGER
+            return Standing.MANAGER if g.is_manager else Standing.ANALYST
+        return Standing.UNNAMED if self._access.is_open and not all_accounts(self._ledger) else Standing.STRANGER
+
+    def _refuse(self, standing: Standing) -> None:
+        if standing == Standing.ANALYST:
+            abort(403, "Only a manager may do this.")
+        if is_for_programs():
+            challenge = WWWAuthenticate("bearer", {"realm": "specwatch"})
+            raise Unauthorized("Give the API’s token, as Authorization: Bearer TOKEN.", www_authenticate=challenge)
+        if request.method in ("GET", "HEAD"):
+            wanted = request.full_path.removesuffix("?") if request.path != "/" else None
+            abort(redirect(url_for("signing.sign_in", next=wanted), 303))
+        abort(403, "You are not signed in, so nothing was done. Sign in, and try again.")
 
     def _check_host(self) -> None:
         """A foreign site can point its own name at this address, and would then count as this page."""
@@ -75,24 +107,15 @@ class Guard:
             hint = " Send JSON, as Content-Type: application/json." if is_for_programs() and not origin else ""
             abort(403, f"The request does not come from this page.{hint}")
 
-    def _check_credentials(self) -> None:
-        access, given, now = self._access, request.authorization, time.monotonic()
-        if not (access.password or is_for_programs()):
-            abort(403, "Only the API is open. To use the page, set a password under [web] in the configuration.")
-        if given is not None:
-            if given.type == "bearer":
-                offered, wanted = given.token, access.token if is_for_programs() else None
-            else:
-                offered, wanted = given.password, access.password
-            with self._counting:
-                recent = sum(now - at < _FAILURE_SECONDS and by == request.remote_addr for at, by in self._failures)
-                if recent >= MAX_FAILURES:
-                    raise TooManyRequests("Too many wrong passwords. Wait a minute.", retry_after=_FAILURE_SECONDS)
-                if offered and wanted and hmac.compare_digest(offered.encode(), wanted.encode()):
-                    return
-                self._failures.append((now, request.remote_addr))
-        scheme = "basic" if access.password else "bearer"
-        raise Unauthorized(
-            "Give your own name and the page's password, or for the API its token.",
-            www_authenticate=WWWAuthenticate(scheme, {"realm": "specwatch", "charset": "UTF-8"}),
-        )
+    def _has_token(self) -> bool:
+        given, wanted, now = request.authorization, self._access.token, time.monotonic()
+        if not (given and given.type == "bearer" and given.token and wanted):
+            return False
+        with self._counting:
+            recent = sum(now - at < _FAILURE_SECONDS and by == request.remote_addr for at, by in self._failures)
+            if recent >= MAX_FAILURES:
+                raise TooManyRequests("Too many wrong tokens. Wait a minute.", retry_after=_FAILURE_SECONDS)
+            if hmac.compare_digest(given.token.encode(), wanted.encode()):
+                return True
+            self._failures.append((now, request.remote_addr))
+        return False

@@ -50,12 +50,12 @@ def record_official_result(site: Site, row: VerdictRow, given: Mapping[str, str]
         who=given.get("who", ""),
         result=result,
         label=label or None,
-        value=_number(value) if value else None,
+        value=typed_number(value) if value else None,
         comment=given.get("comment", ""),
     )
 
 
-def _number(typed: str) -> float:
+def typed_number(typed: str) -> float:
     if _THOUSANDS_OR_DECIMALS.fullmatch(typed):
         either = f"{typed.replace(',', '')} or {typed.replace(',', '.')}"
         raise SpecwatchError(f"{typed} could be {either}. Write it as one of these.")

@@ -51,7 +51,7 @@ def render_opened(row: VerdictRow, sample: SampleRow | None, errors: Mapping[str
         sample=sample,
         heading=heading_of(verdict),
         body=verdict_body(verdict, evidence),
-        who=request.form.get("who") or (request.authorization and request.authorization.username) or "",
+        who=request.form.get("who", ""),
         **about,
     )
 

@@ -3,6 +3,7 @@ from functools import cache
 import pytest
 
 from tests.daemon.pages.lab import Lab
+from tests.daemon.pages.office import Office
 from tests.models.classification.libraries import make_library, quick_train
 from tests.models.regression.mixtures import calibrate_quickly, mixtures
 
@@ -28,3 +29,14 @@ def models(tmp_path_factory):
 @pytest.fixture
 def lab(tmp_path, models):
     return Lab(tmp_path, models("screening"))
+
+
+@pytest.fixture
+def office(tmp_path, models):
+    return Office(tmp_path / "lab", models("screening"))
+
+
+@pytest.fixture(autouse=True)
+def no_secrets_from_outside(monkeypatch):
+    for name in ("SPECWATCH_PASSWORD", "SPECWATCH_TOKEN"):
+        monkeypatch.delenv(name, raising=False)

@@ -89,12 +89,15 @@ class Lab:
         keep_model(self.ledger, "exports", model.name, model, model.read_bytes())
         write_liveness(home, {})
         self.report("folder", "exports")
-        self.access = Access(judging={"exports": "{}"})
+        self.access = Access()
         self.open(**access)
 
     def open(self, **access):
-        ledger_client = LedgerClient(lambda request: answer_to(request, self.ledger))
+        ledger_client = LedgerClient(lambda request: answer_to(request, self.ledger, {"judging": self.judging}))
         self.client = create_app(Site(self.ledger, replace(self.access, **access), ledger_client)).test_client()
+
+    def judging(self):
+        return {self.name: "{}"}
 
     def report(self, kind, name, problem=None):
         self.ledger.change("INSERT OR REPLACE INTO health VALUES (?, ?, ?, ?)", (kind, name, problem, timestamp()))

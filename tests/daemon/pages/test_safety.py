@@ -18,21 +18,19 @@ from tests.systems import linux_only
 PASSWORD, TOKEN = "pässword of the page", "token-for-the-lims"
 
 
-@pytest.fixture(autouse=True)
-def no_secrets_from_outside(monkeypatch):
-    for name in ("SPECWATCH_PASSWORD", "SPECWATCH_TOKEN"):
-        monkeypatch.delenv(name, raising=False)
-
-
 def every_address(lab, verdict_id):
     app, known = lab.client.application, {"verdict_id": verdict_id, "form": "html", "filename": "site.css"}
     known |= {"number": str(search_samples(lab.ledger, Search())[0].number)}
     known |= {"sha256": load_model(lab.model).sha256, "alert_id": lab.ledger.value("SELECT id FROM alerts")}
-    return [re.sub(r"<(?:[^>]*:)?(\w+)>", lambda part: known[part[1]], rule.rule) for rule in app.url_map.iter_rules()]
+    return [
+        re.sub(r"<(?:[^>]*:)?(\w+)>", lambda part: known.get(part[1], "1"), rule.rule)
+        for rule in app.url_map.iter_rules()
+    ]
 
 
 @pytest.mark.parametrize("typed", [8351, "8351", ":8351", " 127.0.0.1:8351", "http://LocalHost:8351/", "[::1]:8351"])
-def test_loopback_needs_no_password(typed):
+def test_loopback_is_open_until_it_has_accounts(typed):
+    assert WebSettings(listen=typed).access().is_open
     assert re.fullmatch(r"http://(127.0.0.1|localhost|\[::1]):8351/", WebSettings(listen=typed).access().url)
 
 
@@ -43,41 +41,36 @@ def test_an_address_without_a_port_is_refused(typed):
 
 
 @pytest.mark.parametrize(
-    "keys", [{"listen": "0.0.0.0:1"}, {"listen": "[::]:1"}, {"listen": "lab-pc:1"}, {"hosts": "proxy.example"}]
+    "keys",
+    [
+        *({"listen": "0.0.0.0:1"}, {"listen": "[::]:1"}, {"listen": "lab-pc:1"}, {"hosts": "proxy.example"}),
+        *({"token": TOKEN}, {"password": PASSWORD}, {"password": ""}, {"password_secret": "missing"}, {}),
+    ],
 )
-def test_whatever_others_could_reach_needs_a_secret(keys, monkeypatch):
-    with pytest.raises(SpecwatchError, match="needs a password or token"):
-        WebSettings(**keys).access()
+def test_a_page_that_others_could_reach_or_that_had_a_password_is_closed(lab, keys, monkeypatch):
+    if not keys:
+        monkeypatch.setenv("SPECWATCH_PASSWORD", PASSWORD)
+    lab.access = WebSettings(**keys).access()
+    lab.open()
+    assert lab.client.get("/", auth=("supervisor", PASSWORD)).location == "/sign-in"
+    assert lab.client.get("/api/v1/verdicts", auth=("supervisor", PASSWORD)).status_code == 401
+    assert "specwatch user add" in lab.read("/sign-in")
+    assert "<form" not in lab.post("/sign-in", name="first", password=PASSWORD).text
+
+
+def test_the_token_is_long_and_guessing_it_is_stopped_for_the_guesser_alone(lab):
+    def status(token, **environ):
+        return lab.client.get(
+            "/metrics", headers={"Authorization": f"Bearer {token}"}, environ_base=environ
+        ).status_code
+
     with pytest.raises(SpecwatchError, match="at least 12"):
-        WebSettings(**keys, password="").access()
-    monkeypatch.setenv("SPECWATCH_PASSWORD", PASSWORD)
-    access = WebSettings(**keys).access()
-    assert access.password == PASSWORD
-    assert PASSWORD not in repr(access)
-
-
-def test_the_password_opens_everything_and_the_token_only_the_api(lab):
-    verdict_id = lab.add("lot.csv", contaminated_map())
-    lab.open(password=PASSWORD, token=TOKEN)
-    for address in every_address(lab, verdict_id):
-        assert (lab.client.get(address).status_code == 401) == (address != "/healthz"), address
-        assert lab.client.get(address, auth=("supervisor", PASSWORD)).status_code != 401
-    bearer = {"Authorization": f"Bearer {TOKEN}"}
-    paths = ("/api/v1/verdicts", "/metrics", "/")
-    assert [lab.client.get(path, headers=bearer).status_code for path in paths] == [200, 200, 401]
-    assert (
-        'name="who" value="supervisor"' in lab.client.get(f"/verdicts/{verdict_id}", auth=("supervisor", PASSWORD)).text
-    )
-    lab.open(token=TOKEN)
-    assert [lab.client.get(path, auth=("", "")).status_code for path in paths] == [401, 401, 403]
-
-
-def test_guessing_is_stopped_for_the_guesser_alone(lab):
-    lab.open(password=PASSWORD)
-    guesses = [lab.client.get("/", auth=("a", f"güess {number}")).status_code for number in range(MAX_FAILURES)]
-    assert set(guesses) == {401}
-    assert lab.client.get("/", auth=("a", PASSWORD)).status_code == 429
-    assert lab.client.get("/", auth=("a", PASSWORD), environ_base={"REMOTE_ADDR": "127.0.0.2"}).status_code == 200
+        WebSettings(token="short").access()
+    lab.access = WebSettings(token=TOKEN).access()
+    lab.open()
+    assert TOKEN not in repr(lab.access)
+    assert {status(f"guess-{number}") for number in range(MAX_FAILURES)} == {401}
+    assert (status(TOKEN), status(TOKEN, REMOTE_ADDR="127.0.0.2")) == (429, 200)
 
 
 def test_only_known_host_names_are_answered(lab):

@@ -208,7 +208,7 @@ def test_samples_of_one_name_are_told_apart_by_their_subfolder(lab):
 def test_a_renamed_folder_keeps_its_trends_results_and_history(lab):
     lab.record(lab.add("lot.csv", contaminated_map()), "banned", label="bone")
     register_folders(lab.ledger, {"Microscope": lab.folder}, {"Microscope": "exports"})
-    lab.open(judging={"Microscope": "{}"})
+    lab.name = "Microscope"
     assert "(1 sample)" in lab.read("/trends")
     assert "Holds bone" in lab.read("/results")
     assert listed(lab, folder="Microscope") == ["lot"]

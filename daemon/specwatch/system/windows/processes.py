@@ -46,6 +46,10 @@ def lower_priority() -> None:
     win32process.SetPriorityClass(win32api.GetCurrentProcess(), win32process.BELOW_NORMAL_PRIORITY_CLASS)
 
 
+def lowest_priority() -> None:
+    win32process.SetPriorityClass(win32api.GetCurrentProcess(), win32process.IDLE_PRIORITY_CLASS)
+
+
 def resident_mb() -> float:
     return int(win32process.GetProcessMemoryInfo(win32api.GetCurrentProcess())["WorkingSetSize"]) / 2**20
 

@@ -6,8 +6,6 @@ const TIMEOUT_MS = 15000;
 const main = document.querySelector("main");
 const lost = document.getElementById("lost");
 const refused = document.getElementById("refused");
-const SIGN_IN = "Reload the page to sign in again.";
-const ADVICE = { 401: SIGN_IN, 403: SIGN_IN, 429: "There were too many wrong passwords. It will try again shortly." };
 
 function show(fresh) {
   const content = fresh.querySelector("main");
@@ -22,28 +20,25 @@ function show(fresh) {
 }
 
 async function refresh() {
-  let pause = PAUSE_MS;
   try {
-    // The origin leaves out any name and password in the address, which fetch would refuse.
-    const response = await fetch(location.origin + location.pathname, { signal: AbortSignal.timeout(TIMEOUT_MS) });
-    const advice = ADVICE[response.status];
-    if (!response.ok && !advice) throw new Error(response.statusText);
-    if (response.ok) show(new DOMParser().parseFromString(await response.text(), "text/html"));
-    lost.hidden = true;
-    refused.hidden = response.ok;
-    if (advice) {
-      refused.querySelector("span").textContent = advice;
-      document.title = "Refused · specwatch";
-      // Asking on with a password that is no longer right would shut this address out.
-      if (advice === SIGN_IN) return;
-      pause = 1000 * Number(response.headers.get("Retry-After")) || PAUSE_MS;
+    const response = await fetch(location.pathname, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+    if (response.status === 403 || new URL(response.url).pathname === refused.querySelector("a").pathname) {
+      lost.hidden = true;
+      refused.hidden = false;
+      document.title = "Signed out · specwatch";
+      return;
     }
+    if (!response.ok) throw new Error(response.statusText);
+    const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+    // A job has ended, and its result is a page of another kind.
+    if (!fresh.getElementById("lost")) return location.reload();
+    show(fresh);
+    lost.hidden = true;
   } catch {
-    refused.hidden = true;
     lost.hidden = false;
     document.title = "No answer · specwatch";
   }
-  setTimeout(refresh, pause);
+  setTimeout(refresh, PAUSE_MS);
 }
 
 setTimeout(refresh, PAUSE_MS);

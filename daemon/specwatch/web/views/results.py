@@ -49,8 +49,8 @@ def batch() -> ResponseReturnValue:
 
 
 def _model_in_use() -> ModelRow:
-    folder = request.args.get("folder") or next(iter(site().access.judging), "")
-    use = current_models(site().ledger).get(folder) if folder in site().access.judging else None
+    folder = request.args.get("folder") or next(iter(site().judging), "")
+    use = current_models(site().ledger).get(folder) if folder in site().judging else None
     return use or abort(404, "No such folder is watched.")
 
 
@@ -70,7 +70,7 @@ def _render(
         chosen = [one.official.seq for one in candidates if not one.selection.needs_care]
     return render_template(
         "results.html",
-        folders=site().access.judging,
+        folders=site().judging,
         use=use,
         agreements=[one for one in agreements(site().ledger) if one.folder == use.folder],
         candidates=candidates,
@@ -88,7 +88,7 @@ def _make(use: ModelRow, officials: list[int]) -> tuple[dict[int, str], bytes]:
     answer = b""
     try:
         with start_child("specwatch.feedback") as process:
-            given = json.dumps({**order, "settings": site().access.judging[use.folder]}).encode()
+            given = json.dumps({**order, "settings": site().judging[use.folder]}).encode()
             with suppress(subprocess.TimeoutExpired):
                 answer = process.communicate(given, _BATCH_SECONDS)[0]
             process.kill()
