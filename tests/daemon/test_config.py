@@ -104,13 +104,14 @@ def test_only_files_of_one_name_place_and_format_are_one_sample(tmp_path):
 
 def test_the_example_for_systemd_is_valid():
     assert load_configuration(SYSTEMD / "specwatch.toml").recipients[0].secret.name == "supervisor"
+    assert load_configuration(SYSTEMD / "page.toml").web.data_folders
 
 
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
-@pytest.mark.parametrize("serial", [False, True])
-def test_the_unit_is_valid_and_hardened(tmp_path, serial):
+@pytest.mark.parametrize("drop_ins", [(), ("serial.conf", "page.conf")])
+def test_the_unit_is_valid_and_hardened(tmp_path, drop_ins):
     unit = tmp_path / "specwatch.service"
-    text = (SYSTEMD / unit.name).read_text() + serial * (SYSTEMD / "serial.conf").read_text()
+    text = "".join((SYSTEMD / name).read_text() for name in (unit.name, *drop_ins))
     unit.write_text(text.replace("/opt/specwatch/bin/specwatch", sys.executable))
     checked = subprocess.run(
         ["systemd-analyze", "verify", "--man=no", unit], capture_output=True, text=True, check=True

@@ -7,6 +7,8 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
+
 from specwatch.ledger.store import Ledger
 from specwatch_drivers.filesystem import replace
 from specwatch_drivers.mapping import file_bytes
@@ -24,6 +26,13 @@ def wait_for(condition, what="the condition", seconds=90, pause=0.02):
             raise AssertionError(f"gave up waiting for {what() if callable(what) else what}")
         time.sleep(pause)
     return value
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def toml(value):

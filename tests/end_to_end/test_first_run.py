@@ -5,6 +5,7 @@ import subprocess
 from contextlib import contextmanager
 from types import SimpleNamespace
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 
@@ -14,7 +15,8 @@ from tests.daemon.pages.lab import export, spectra_of
 from tests.end_to_end.browsing import add_user, addresses, check_layout, chromium, phone_at, sign_in, tab_to
 from tests.end_to_end.lab import alerts_on
 from tests.end_to_end.receivers import SmtpReceiver
-from tests.end_to_end.running import COMMAND, RunningDaemon, drop
+from tests.end_to_end.running import COMMAND, RunningDaemon, drop, has_ended, wait_for
+from tests.systems import ON_WINDOWS
 
 
 @pytest.fixture(scope="module")
@@ -162,3 +164,27 @@ def test_on_simulated_spectra_and_on_to_an_update_and_back(tmp_path, browser):
         assert [row.signed_in for row in latest_actions(daemon.ledger, 100)][:-1] == [True] * 9
         assert {row.who for row in settings_history(daemon.ledger)[:-1]} == {"quality manager"}
         assert len(addresses(daemon)) == 1
+
+        cut_a_job_short(lab)
+
+
+def cut_a_job_short(lab):
+    page, daemon = lab.page, lab.daemon
+    go(page, "Models")
+    follow(page, "Validate", "simulated/")
+    press(page, "Validate")
+    family = psutil.Process(daemon.process.pid)
+    [job] = daemon.wait_for(
+        lambda: [one for one in family.children(True) if "specwatch.training" in one.cmdline()][-1:]
+    )
+    # Once it has lowered its priority it has also bound its life to the page's.
+    daemon.wait_for(lambda: job.nice() == (psutil.IDLE_PRIORITY_CLASS if ON_WINDOWS else 19))
+    job.suspend()
+    check_layout(page)
+    assert daemon.verdict(daemon.drop("lot 4.csv", export(spectra_of("bone", seed=41))))["outcome"] == "detected"
+    daemon.kill()
+    wait_for(lambda: has_ended(job), "the job to end")
+    assert list((daemon.state / "jobs").iterdir())
+    daemon.start()
+    daemon.wait_for(lambda: addresses(daemon)[1:])
+    assert not (daemon.state / "jobs").exists()

@@ -19,7 +19,7 @@ from specwatch.verdicts.pages.verdict_page import render_verdict
 from tests.end_to_end.browsing import PASSWORD, add_user, addresses, check_layout, chromium, phone_at, sign_in, tab_to
 from tests.end_to_end.lab import BANNED, BANNED_MAP, CLEAN, table_lines, troubles
 from tests.end_to_end.receivers import HttpReceiver
-from tests.end_to_end.running import RunningDaemon, wait_for
+from tests.end_to_end.running import RunningDaemon, has_ended, wait_for
 
 PARTED_HEADINGS = """() => {
     const sheet = element => Math.floor(element.getClientRects()[0].x / 673);
@@ -34,13 +34,6 @@ PARTED_HEADINGS = """() => {
 
 def page_process(daemon):
     return next(one for one in psutil.Process(daemon.process.pid).children() if "specwatch.web" in one.cmdline())
-
-
-def has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 @pytest.fixture(scope="module")

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import tomlkit
+from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import AoT, Table
 
 from specwatch.config.configuration import Configuration
@@ -27,7 +28,10 @@ class Draft:
         text = configuration_text(self._original, path)
         self.before = parse_text(text, path, listen)
         self._newline = "\r\n" if b"\r" in self._original else "\n"
-        self._document = tomlkit.parse(text.rstrip("\n") + "\n")
+        try:
+            self._document = tomlkit.parse(text.rstrip("\n") + "\n")
+        except TOMLKitError:
+            raise SpecwatchError(f"The page cannot edit {path} as it is written. Change it by hand.") from None
 
     def require_version(self, version: str) -> None:
         if version != self.version:

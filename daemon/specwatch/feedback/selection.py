@@ -58,7 +58,7 @@ def select_spectra(official: OfficialResult, sample: SampleVerdict, model: Model
         return _from_hits(label, sample, model)
     explanation = f"The whole sample, as {label if official.value is None else number(official.value, 10)}."
     if model.banned and label not in model.classes:
-        caution = "The class is new: it becomes permitted unless you update with --banned."
+        caution = "The class is new: it becomes permitted unless you ban it in the update."
         return SpectrumSelection(Extent.ALL, f"{explanation} {caution}", needs_care=True)
     if model.banned and label not in model.banned and sample.banned_spectra:
         caution = f"The model will learn to pass its {counted(sample.banned_spectra, 'hit')}."

@@ -25,7 +25,7 @@ LAST_SAMPLES = 100
 class Change:
     sample: str
     verdict_id: str
-    official: str | None
+    official: dict[str, object]
     before: dict[str, object]
     after: dict[str, object]
 
@@ -88,5 +88,5 @@ def _add(comparison: Comparison, row: SampleRow, before: SampleVerdict | None, a
         comparison.largest_shift = max(comparison.largest_shift or 0, abs(after.value - before.value))
     if before.outcome != after.outcome or (before.outcome == "identified" and before.label != after.label):
         briefs = (one.model_dump(include={"outcome", "finding"}) for one in (before, after))
-        official = ": ".join(str(part) for part in (row.result, row.label or row.value) if part is not None)
-        comparison.changes.append(Change(row.name, row.verdict_id, official or None, *briefs))
+        official: dict[str, object] = {"result": row.result, "label": row.label, "value": row.value}
+        comparison.changes.append(Change(row.name, row.verdict_id, official, *briefs))

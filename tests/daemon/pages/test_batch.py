@@ -107,7 +107,7 @@ def test_what_would_teach_a_screening_to_pass_more_is_not_ticked_unasked(lab):
     lab.record(lab.add("lot 2.csv", export(spectra_of("blood"))), "identity", label="blood")
     page = lab.client.get("/results").text
     assert (page.count('name="finding"'), page.count(" checked")) == (2, 0)
-    assert re.search("unless you update with --banned.*pass its 12 hits", words(page))
+    assert re.search("unless you ban it in the update.*pass its 12 hits", words(page))
 
 
 def test_maps_of_one_sample_count_once_and_a_later_result_corrects_an_earlier(lab):

@@ -25,6 +25,21 @@ EXAMPLE = Path(specwatch.config.__file__).with_name("example.toml").read_text(en
 INLINE = 'folder = [{path = "exports", model = "feed.model"}]  # all in one\nrecipient = []\n'
 WITH_SECTIONS = EXAMPLE.replace("# [folder.maps]\n# pattern", "[folder.maps]\npattern")
 WITH_SECTIONS = WITH_SECTIONS.replace("# subfolders = true", "repeats.count = 3")
+INTERLEAVED = """\
+[[folder]]
+path = "exports"
+model = "feed.model"
+# one
+[[recipient]]
+name = "first"
+secret = "first"
+# two
+[[folder]]
+path = "other"
+model = "feed.model"
+# three
+[web]
+"""
 
 
 def comments(text):
@@ -32,7 +47,7 @@ def comments(text):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("text", [EXAMPLE, EXAMPLE.replace("\n", "\r\n").rstrip(), INLINE, WITH_SECTIONS])
+@pytest.mark.parametrize("text", [EXAMPLE, EXAMPLE.replace("\n", "\r\n").rstrip(), INLINE, WITH_SECTIONS, INTERLEAVED])
 def test_edits_keep_comments_line_endings_and_other_keys(tmp_path, text, encoding):
     (path := tmp_path / "specwatch.toml").write_bytes((text := f"# Labor für Futter\n{text}").encode(encoding))
     before, name = load_configuration(path), 'a "b" \\ [[c]] # é'
@@ -49,7 +64,7 @@ def test_edits_keep_comments_line_endings_and_other_keys(tmp_path, text, encodin
     save("add", "folder", {"name": "second", "path": "D:\\new\\table", "model": "m", "require_approval": True})
     changed = save("change", "folder", "exports", {"permitted": ["fish"], "lower_limit": None})
     assert changed.folders[0] == before.folders[0].model_copy(update={"permitted": ("fish",)})
-    assert changed.recipients[0].name == name
+    assert changed.recipients[-1].name == name
     save("remove", "recipient", name)
     left = save("remove", "folder", "exports")
     assert left == before.model_copy(update={"folders": changed.folders[1:]})

@@ -173,7 +173,7 @@ def test_a_model_shows_its_classes_lineage_and_report(tmp_path, models, kind):
     keep_model(lab.ledger, "exports", path.name, path, path.read_bytes())
     facts = model_facts(lab.ledger, child.sha256)
     assert (facts.kind, tuple(facts.classes), facts.validation) == (kind, child.classes, child.validation)
-    assert re.search(f"new.model in use.*{kind}.model earlier", lab.read("/models"))
+    assert re.search(rf"new.model \w+ in use.*{kind}.model \w+ earlier", lab.read("/models"))
     assert f"Updated from {kind}.model" in lab.read(f"/models/{child.sha256}")
     report = lab.client.get(f"/models/{child.sha256}/report")
     assert (report.text, report.headers["Content-Security-Policy"][:8]) == ("<h1>Report</h1>", "sandbox;")

@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 
 from specwatch.ledger.actions import planned_folders
 from specwatch.ledger.candidates import models_of
-from specwatch.ledger.model_facts import model_facts
+from specwatch.ledger.model_facts import ModelFacts, model_facts
 from specwatch.ledger.models import current_models
 from specwatch.training.orders import ModelRef, Order, Task
 from specwatch.web.browsing import asked_listing
@@ -70,6 +70,9 @@ def review(sha256: str) -> ResponseReturnValue:
     form = ApprovalForm(replaces=in_use)
 
     def submit() -> ResponseReturnValue:
+        if planned := planned_folders(ledger).get(order.folder):
+            # It may have become a link since it was chosen.
+            site().data_folders.admit_for_watching(str(planned))
         about = {"folder": order.folder, "sha256": sha256, "replaces": form.replaces.data, "comment": form.reason.data}
         site().ledger_client.record("approve", **about)
         return done(f"{name} is approved for {order.folder}.", "models.index" if in_use else "settings.page")
@@ -82,10 +85,16 @@ def review(sha256: str) -> ResponseReturnValue:
         order=order,
         facts=facts,
         present=present,
+        figures=[_figures(one) for one in ([present, facts] if present and in_use != sha256 else [facts])],
         dropped=[one for one in present.banned if facts.spelling_of(one) not in facts.banned] if present else [],
         notes=site().jobs.notes_on(sha256),
         comparison=site().jobs.comparison(order.folder, sha256, in_use, order.settings),
     )
+
+
+def _figures(facts: ModelFacts) -> dict[str, object]:
+    """A name such as "Wrong class, of 36 spectra" loses its count, so that both models' figures share a row."""
+    return {name.partition(", of ")[0]: figure for name, figure in facts.validation.items()}
 
 
 def _preview(job: Job) -> ResponseReturnValue:
