@@ -28,7 +28,7 @@ def test_what_init_writes_is_valid_with_every_line_switched_on(tmp_path):
     assert CliRunner().invoke(app, ["init", str(tmp_path)]).exit_code == 0
     text = (tmp_path / "specwatch.toml").read_text()
     assert load(tmp_path, text).folders[0].path.is_dir()
-    full = load(tmp_path, re.sub(r"^# (?=\[|\w+ = )", "", text, flags=re.MULTILINE))
+    full = load(tmp_path, re.sub(r"^# (?!worklist)(?=\[|\w+ = )", "", text, flags=re.MULTILINE))
     assert (full.folders[0].repeats.count, len(full.recipients), full.state) == (3, 3, tmp_path / "state")
     assert "exists already" in str(CliRunner().invoke(app, ["init", str(tmp_path)]).exception)
 

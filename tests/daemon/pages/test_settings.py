@@ -56,7 +56,9 @@ def test_edits_keep_comments_line_endings_and_other_keys(tmp_path, text, encodin
         getattr(draft := Draft(path), edit)(*arguments)
         draft.save()
         saved = path.read_bytes().decode()
-        assert comments(saved) == comments(text)
+        # tomlkit gathers the sections of one kind, each with the comments that follow it.
+        order = sorted if INTERLEAVED in text else list
+        assert order(comments(saved)) == order(comments(text))
         assert ("\r\n" in saved) == ("\r\n" in text)
         return load_configuration(path)
 
