@@ -1,6 +1,6 @@
 """Images: how well particles are counted and banned ones found, and how quickly.
 
-python -m benchmarks.images [real] [simulated] [speed] [large] [--images 100] [--model FILE]
+python -m benchmarks.images [real] [simulated] [speed] [large] [--images 100] [--feeds cereal] [--model FILE]
 
 The real parts need ../shared/data, and `speed` the dependency group `benchmarks`. `large` needs 8 GB of disk.
 """
@@ -33,8 +33,9 @@ from specwatch_models.store import load_model
 
 OUTCOMES = ("detected", "repeat", "inconclusive", "not_detected")
 PARTICLES, SMALL = 5000, (1.5, 3)  # radii in pixels
+FEEDS = {"cereal": "Cereal", "compound": "Compound feed", "mineral": "Sediment"}
 _LAYOUTS = 5
-_LARGE = (400, "<f4", "bil"), (1000, "<f4", "bil"), (4000, "<f4", "bil"), (1000, "<f4", "bsq"), (4000, "<u2", "bil")
+_LARGE = (400, "<f4", "bil"), (4000, "<f4", "bil"), (1000, "<f4", "bsq"), (500, "<u2", "bil"), (2000, "<u2", "bil")
 
 
 @cache
@@ -105,13 +106,12 @@ def real(images):
         row(f"{planted} banned, {name} holder", samples, 500, planted)
 
 
-def simulated(model, images):
+def simulated(model, images, feeds):
     touching = touching_share(layout(PARTICLES, 0, SMALL))
     print(f"\nSimulated, {PARTICLES:,} particles, of which {touching:.0%} touch another")
     heading()
-    for number, (feed, name) in enumerate(
-        (("cereal", "Cereal"), ("compound", "Compound feed"), ("mineral", "Sediment"))
-    ):
+    for feed in feeds:
+        number, name = list(FEEDS).index(feed), FEEDS[feed]
         for planted in (0, 5, 10):
             random, samples = np.random.default_rng([7, number, planted]), []
             for at in range(images if not planted or (feed, planted) == ("cereal", 10) else -(-images // 4)):
@@ -155,18 +155,18 @@ def timed(work):
 def speed(model):
     bone = np.interp(CAMERA.x, model.x, model.typical_spectra[model.classes.index(BONE_MEAL)])
     target = convert_y(bone, model.y_unit, "reflectance")
-    print("\n| 400 MB, simulated | Particles | Read and hash | Verdict (CPU) | Ratio | Spectral Python `ace` | Ratio |")
+    print("\n| 400 MB, simulated (CPU) | Particles | Read and hash | Verdict | Ratio | Spectral Python `ace` | Ratio |")
     print("| --- " * 7 + "|")
-    for dtype, interleave in (("<f4", "bil"), ("<f4", "bip"), ("<u2", "bil")):
+    for dtype, interleave in (("<f4", "bil"), ("<u2", "bil")):
         with tempfile.TemporaryDirectory() as folder:
             header = write_image(Path(folder), 400, dtype, interleave)
             particles = classify(header, model).samples[0].particles
             works = lambda: read_and_hash(header), lambda: classify(header, model)  # noqa: B023
             turns = [[timed(work) for work in works] for _ in range(7)]
-            (floor, _), (ours, processor) = np.min(turns, axis=0)
-            peer = min(timed(lambda: ace(header, target))[0] for _ in range(2))  # noqa: B023
-            cells = f"{floor:.2f} s | {ours:.2f} s ({processor:.2f}) | {ours / floor:.2f}"
-            cells += f" | {peer:.2f} s | {peer / ours:.1f}"
+            (floor, least), (ours, processor) = np.min(turns, axis=0)
+            peer, its_own = min(timed(lambda: ace(header, target)) for _ in range(2))  # noqa: B023
+            cells = f"{floor:.2f} s ({least:.2f}) | {ours:.2f} s ({processor:.2f}) | {ours / floor:.2f}"
+            cells += f" | {peer:.2f} s ({its_own:.2f}) | {peer / ours:.1f}"
             print(f"| {np.dtype(dtype).name}, {interleave} | {particles:,} | {cells} |", flush=True)
 
 
@@ -192,6 +192,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["real", "simulated", "speed"])
     parser.add_argument("--images", type=int, default=100)
+    parser.add_argument("--feeds", default=",".join(FEEDS))
     parser.add_argument("--model", type=Path, help="one that was trained on the whole simulated library")
     options = parser.parse_args()
     if "real" in options.parts:
@@ -201,7 +202,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         path = options.model or train_feed_model(Path(folder, "feed.model"))
         if "simulated" in options.parts:
-            simulated(load_model(path), options.images)
+            simulated(load_model(path), options.images, options.feeds.split(","))
         if "speed" in options.parts:
             speed(load_model(path))
         if "large" in options.parts:

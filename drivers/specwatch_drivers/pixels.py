@@ -17,7 +17,7 @@ Bands = slice | Integers
 _ALL = slice(None)
 _CHUNK_VALUES = 4_000_000
 # Handing back a mapping's pages takes longer the larger it is, so it is done only after this many bytes.
-_HELD_BYTES = 64_000_000
+_HELD_BYTES = 32_000_000
 # The system may map 2 MB for each place that is touched, and a pixel has a place in each band's plane.
 _PLANES_AT_ONCE = 24
 

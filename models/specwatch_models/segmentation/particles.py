@@ -19,7 +19,7 @@ HOLDER, MISSING = -1, -2
 MAX_GRID_POINTS = 600
 # A particle's spectrum is the mean of at most so many pixels. Each of the others is held against them.
 _MEMBERS = 6
-_MIN_SIDE, _MIN_BANDS, _STRIP_PIXELS, _THREADS = 4, 4, 250_000, 2
+_MIN_SIDE, _MIN_BANDS, _STRIP_PIXELS, _THREADS = 4, 4, 150_000, 2
 # A region of a dense layer that has the area of so many patches is cut into them.
 _MAX_PATCHES = 4
 
@@ -214,6 +214,7 @@ def segment(spectra: Spectra, prior: Prior | None = None) -> Particles | None:
     if survey.patch:
         owners = _in_patches(owners, pixels, columns, survey.patch)
     labels[pixels], labels[missing] = owners, MISSING
+    del peaks, better
     members, best = _purest(owners, pixels, purities, INNER)
     holder = None if survey.holder is None else survey.holder.ratios.astype(np.float32)
     on_rim = (best < INNER) & (holder is not None) & (survey.patch is None)
