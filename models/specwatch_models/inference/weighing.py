@@ -21,6 +21,8 @@ _TERMS = np.log1p(np.expm1(np.arange(_LOG_RATIO_RANGE[0], _LOG_RATIO_RANGE[1] + 
 _PRIOR_SPECTRA, _MIN_FALSE_HITS = 750, 0.03
 # The SVMs must agree: the log ratio is at most 6 on their boundary, and changes with the margin at these rates.
 _LOG_RATIO_AT_BOUNDARY, _FALL_WITH_MARGIN, _RISE_WITH_MARGIN = 6, 3, 10
+# A soft SVM from a small library misplaces spectra that have drifted, so it cannot take all of an overwhelming ratio.
+_POWER_LEFT = 0.5
 # The banned classes count as equally common until a sample has some such number of hits.
 _PRIOR_HITS = 5
 # A sample's own background over the expected one is log-normal, with this mean and deviation.
@@ -97,6 +99,7 @@ def weigh_map(detector: Detector, results: SpectrumResults, banned: Mask) -> Wei
     ratios = of_banned.astype(np.float64) / (likelihoods[:, ~banned] @ composition + 1e-30)
     margins = np.clip(results.margins[counted], -5, 5)
     most = 1 + np.exp(_LOG_RATIO_AT_BOUNDARY + margins * np.where(margins < 0, _FALL_WITH_MARGIN, _RISE_WITH_MARGIN))
+    most = np.maximum(most, ratios**_POWER_LEFT)
     most = np.where(results.judged[counted], most, np.minimum(most, MAX_UNLIKE_RATIO))
     least = _BLEND_RATIO * (results.is_blend[counted] & banned[results.codes[counted]])
 

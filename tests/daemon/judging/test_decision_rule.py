@@ -232,3 +232,13 @@ def test_real_milk_blends_are_detected(shared_data):
     assert set(outcomes_of_single(real_model(split), split.spectra, split.spectra.y[split.labels == "4"])) == {
         "detected"
     }
+
+
+def test_a_soft_svm_does_not_veto_clear_hits_that_have_drifted(shared_data):
+    split = screening_sets.wool(25)
+    recipe = load_recipe("auto", ["compare=[]", "C=1", "kernel=linear"])
+    model = train(split.library(), recipe, banned=split.banned, report=False).model
+    y = np.vstack([split.pool(banned=True)[-3:], split.pool(banned=False)[:180]])
+    (sample,) = verdict_on(model, replace(split.spectra, y=y, positions=PLACES[:183])).samples
+    assert max(hit.margin for hit in sample.hits) < 0
+    assert sample.outcome == "detected"
