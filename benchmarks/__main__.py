@@ -12,6 +12,7 @@ RUNS = {
     "daemon": [["daemon"]],
     "images": [["images", "speed"]],
     "pages": [["pages"]],
+    "jobs": [["jobs"]],
 }
 
 for name in sys.argv[1:] or RUNS:

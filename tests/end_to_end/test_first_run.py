@@ -121,8 +121,9 @@ def test_on_simulated_spectra_and_on_to_an_update_and_back(tmp_path, browser):
         for material in ("wheat", "soya", "bone"):
             for number, y in enumerate(spectra_of(material, 12, seed=len(material))):
                 drop(lab.data / "simulated" / material / f"{number}.csv", export([y]))
-        set_up(lab, "simulated", "This folder", "3 classes, 36 samples, 36 spectra", ["bone"])
+        # It is judged before there is a recipient, and its alert must wait for one.
         daemon.drop("lot 1.csv", export(spectra_of("bone", seed=40)))
+        set_up(lab, "simulated", "This folder", "3 classes, 36 samples, 36 spectra", ["bone"])
         [alert] = daemon.wait_for(lambda: lab.mail.titled("DETECTED"), "the alert")
         assert "lot 1" in alert.title
 

@@ -38,6 +38,13 @@ def latest_actions(ledger: Ledger, limit: int, before: int = 1 << 62) -> list[Ac
     return [ActionRow(*row) for row in ledger.rows(_ACTIONS, (before, limit))]
 
 
+def is_signed(ledger: Ledger, who: str, at: str) -> bool:
+    """Whether a record of that time was made under that account, and not merely under its name."""
+    return bool(
+        ledger.value("SELECT 1 FROM signatures JOIN records USING (seq) WHERE account = ? AND at = ?", (who, at))
+    )
+
+
 def planned_folders(ledger: Ledger) -> dict[str, Path]:
     """Those that have been chosen on the page. Each enters the configuration with its first approved model."""
     watched = folder_paths(ledger, watched_only=True)

@@ -59,13 +59,14 @@ def approve_model(ledger: Ledger, folder: str, name: str, approval: Approval) ->
 
 
 def approval_for(ledger: Ledger, folder: str) -> Approval | None:
-    """The latest, unless it has been used."""
+    """The latest, unless it has been used, or was for the model that was then in use."""
     present = present_names(ledger)
     for seq, name, *given in ledger.rows("SELECT seq, folder, sha256, who, comment FROM approvals ORDER BY seq DESC"):
         if present(name, seq) == folder:
             approval = Approval(*given)
-            uses = (use for use in model_history(ledger) if use.seq > seq and use.folder == folder)
-            return None if any(use.sha256 == approval.sha256 for use in uses) else approval
+            uses = [use for use in model_history(ledger) if use.folder == folder]
+            since = [use for use in uses if use.seq < seq][-1:] + [use for use in uses if use.seq > seq]
+            return None if any(use.sha256 == approval.sha256 for use in since) else approval
     return None
 
 

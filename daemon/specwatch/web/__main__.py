@@ -4,7 +4,6 @@ import json
 import logging
 import os
 import socket
-import sys
 import threading
 from pathlib import Path
 from queue import SimpleQueue
@@ -23,7 +22,10 @@ def main() -> None:
     # A service manager signals all of the daemon's processes; this one ends when the daemon does.
     on_signals(lambda: None, lambda: None)
     logging.basicConfig(level=logging.ERROR, format="page: %(message)s")
-    if not (line := sys.stdin.readline()):
+    # On Windows, loading a library can hang while a thread waits on the standard input, so the pipe moves elsewhere.
+    from_daemon = os.fdopen(os.dup(0), encoding="utf-8")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    if not (line := from_daemon.readline()):
         return
     orders = json.loads(line)
     ledger, access = Ledger(Path(orders.pop("state"))), Access(**orders)
@@ -53,7 +55,7 @@ def main() -> None:
     )
     print(json.dumps({"port": listener.getsockname()[1]}), flush=True)
     threading.Thread(target=server.run, daemon=True).start()
-    for answer in sys.stdin:
+    for answer in from_daemon:
         answers.put(answer)
     os._exit(0)
 

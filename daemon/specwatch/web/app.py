@@ -3,6 +3,7 @@
 import secrets
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 
 from flask import Flask, Response, jsonify, render_template, session
 from flask.sessions import SecureCookieSessionInterface
@@ -11,8 +12,10 @@ from flask_wtf.csrf import CSRFError, CSRFProtect
 from jinja2 import ChoiceLoader, PackageLoader
 from werkzeug.exceptions import BadRequest, HTTPException, ServiceUnavailable
 
+from specwatch.ledger.actions import is_signed
 from specwatch.ledger.store import Ledger, LedgerError
 from specwatch.verdicts.pages.templating import prepared, style_sheet
+from specwatch.web.forms import for_page
 from specwatch.web.guard import Guard, add_safety_headers, is_for_programs
 from specwatch.web.site import Site
 from specwatch.web.views import (
@@ -41,6 +44,8 @@ def create_app(site: Site) -> Flask:
     app.extensions["specwatch"] = site
     app.jinja_loader = ChoiceLoader([PackageLoader(__package__), PackageLoader("specwatch.verdicts.pages")])
     prepared(app.jinja_env).filters["clock"] = _clock
+    app.jinja_env.filters["for_page"] = for_page
+    app.jinja_env.globals["is_signed"] = partial(is_signed, site.ledger)
     app.before_request(Guard(site.access, site.ledger, _set_up_sessions(app, site)).check)
     app.after_request(add_safety_headers)
     # Each thread's connection would otherwise keep megabytes that the system caches anyway.

@@ -1,5 +1,6 @@
 """The forms of accounts, settings and models."""
 
+import re
 from collections.abc import Iterable
 from typing import Any, get_args
 
@@ -24,6 +25,16 @@ from specwatch_drivers.units import XUnit, YUnit
 _ROLES = [SelectChoice(role.value) for role in Role]
 # Asking specwatch_models for them would bring NumPy into the page.
 RECIPES = ("auto", "feed-nirm", "wine-uvvis", "bitumen-atr")
+
+_FIELDS = {
+    "--label": "“Column of classes”",
+    "--target": "“Column of values”",
+    "--x-unit": "“Unit of x”",
+    "--y-unit": "“Unit of y”",
+    "--recipe": "“Recipe”",
+    "--background": "“The bare holder”",
+    "--banned": "that class ticked as banned",
+}
 
 
 class Form(FlaskForm):  # type: ignore[misc]
@@ -71,6 +82,11 @@ def _units(label: str, units: Any) -> SelectField:
         *(SelectChoice(one, one.replace("_", " ")) for one in get_args(units) if one != "unknown"),
     ]
     return SelectField(label, choices=choices, default="")
+
+
+def for_page(message: str) -> str:
+    """The command line's advice, with the page's field in place of each option."""
+    return re.sub(r"--[a-z-]+", lambda option: _FIELDS.get(option[0], option[0]), message)
 
 
 def names_or(words: str, names: Iterable[str]) -> list[SelectChoice]:

@@ -119,6 +119,16 @@ def test_the_account_signs_whatever_name_is_typed_and_keeps_its_history(office):
     assert not verify(office.ledger, lambda *_: None, files=False).faults
 
 
+def test_a_program_cannot_pass_for_an_account(office):
+    office.open(token=TOKEN)
+    verdict_id, analyst = office.add("lot.csv", contaminated_map()), office.visitor("the analyst")
+    analyst.do(f"/verdicts/{verdict_id}/acknowledgement")
+    found, bearer = {"who": "the analyst", "result": "clean"}, {"Authorization": f"Bearer {TOKEN}"}
+    office.visitor().client.post(f"/api/v1/verdicts/{verdict_id}/findings", json=found, headers=bearer)
+    page = analyst.read(f"/verdicts/{verdict_id}")
+    assert re.search("Acknowledged by the analyst at.*Recorded by the analyst name as typed", page)
+
+
 def test_a_form_without_its_token_does_nothing(office):
     before = office.everything()
     assert "earlier sign-in" in office.manager.refusal("/accounts/removal", {"name": "the analyst"}, csrf_token="")

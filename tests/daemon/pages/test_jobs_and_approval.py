@@ -106,6 +106,25 @@ def test_a_replaced_file_is_a_candidate_until_a_manager_approves_it(office, repl
     assert load_model(office.running.folders[0].model).sha256 == in_use(office) == first
 
 
+def test_approving_the_model_in_use_does_not_let_it_come_back_later(office, replaced):
+    first, own = in_use(office), office.home / "feed.model"
+    stricter = own.read_bytes()
+    shutil.copy(office.model, own)
+    office.config.write_text(office.config.read_text().replace("require_approval = true", ""))
+    office.manager.do(f"/models/{first}/approval", FOLDER, reason="For the record", replaces=first)
+    for data in (stricter, office.model.read_bytes()):
+        own.write_bytes(data)
+        office.reload()
+        assert in_use(office) == replaced
+
+
+def test_a_failed_job_names_the_pages_fields(office):
+    table = write_table(office.data / "known.csv", make_library())
+    address = office.manager.do("/library/train", FOLDER, library=str(table), label="kind")
+    office.finished(address)
+    assert "Name the right one with “Column of classes”" in office.manager.read(address)
+
+
 def test_the_command_gives_the_same_approval(office, replaced):
     arguments = ["approve", str(office.home / "feed.model"), "--by", "QM", "--config", str(office.config)]
     assert CliRunner().invoke(command, arguments).exit_code == 0

@@ -18,7 +18,7 @@ from specwatch_drivers.errors import SpecwatchError
 from tests.daemon.pages.lab import words
 from tests.daemon.test_recipient_urls import authority, server_context  # noqa: F401
 from tests.end_to_end.receivers import SmtpReceiver
-from tests.systems import ON_WINDOWS
+from tests.systems import ON_WINDOWS, linux_only
 
 MAIL_PASSWORD = "p&ss;w@rd/?#%41 +:x"
 EXAMPLE = Path(specwatch.config.__file__).with_name("example.toml").read_text(encoding="utf-8")
@@ -82,6 +82,21 @@ def test_a_draft_that_is_wrong_or_overtaken_is_not_saved(office):
     with pytest.raises(SpecwatchError, match="changed meanwhile"):
         late.save()
     assert office.config.read_bytes().endswith(b"# by hand\n")
+
+
+@linux_only("a limit on the size of files")
+def test_a_full_disk_leaves_the_configuration_as_it_was(office):
+    import resource
+
+    draft, limits = Draft(office.config), resource.getrlimit(resource.RLIMIT_FSIZE)
+    draft.change("folder", "exports", {"require_approval": True})
+    resource.setrlimit(resource.RLIMIT_FSIZE, (office.config.stat().st_size + 5, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            draft.save()
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert load_configuration(office.config) == draft.before
 
 
 def test_a_folders_settings_are_checked_saved_and_recorded(office):
