@@ -1,6 +1,6 @@
 """Whether a model finds what its training says it will, in new samples.
 
-python -m benchmarks.capability [real] [simulated] [--trials 200]
+python -m benchmarks.capability [real] [simulated] [--trials 200] [--seed 21]
 
 The predicted level is `detection.particles_95` or `detection.blend_95`. The measured one is the lowest at which 95% of
 new samples are detected, for the banned class that is hardest to find.
@@ -68,8 +68,8 @@ def real(name, split, trials):
     return row(name, training, split.spectra, drawing(split.pool(banned=False)), banned, trials)
 
 
-def simulated(size, trials):
-    library, random = simulate_library(seed=11, **size), np.random.default_rng(12)
+def simulated(size, trials, seed):
+    library, random = simulate_library(seed=seed, **size), np.random.default_rng(seed + 1)
     training = train(library, load_recipe("feed-nirm", ["C=45", "compare=[]"]), banned=BANNED, report=False)
 
     def drawing(feed):
@@ -90,6 +90,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["real", "simulated"])
     parser.add_argument("--trials", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=21, help="of the simulated libraries")
     options = parser.parse_args()
     jobs = []
     if "real" in options.parts and sets.DATA.is_dir():
@@ -106,7 +107,7 @@ def main():
             {"most_samples": 3, "points": 40},
             {},
         ]
-        jobs += [delayed(simulated)(size, options.trials) for size in sizes]
+        jobs += [delayed(simulated)(size, options.trials, options.seed) for size in sizes]
     print("| Library | Spectra | Particles said | Found there | Measured | Blend said | Found there | Measured |")
     print(f"|{' --- |' * 8}")
     for line in Parallel(n_jobs=-1, return_as="generator")(jobs):

@@ -34,8 +34,8 @@ _CLEAN_SPECTRA = 400
 _HARDEST_MATRICES = 2
 # The concentration of the Dirichlet distribution of a mixture's shares: some five classes make most of one map.
 _EVENNESS = 5
-# A little over 95%, since the trials are few and share their spectra.
-_SURE = 0.955
+# The trials are few and share their spectra, so it takes about this share of them to be confident of 95%.
+_SURE = 0.985
 _EXTRA_OF_NEAR = 0.25
 # A sample with so many points makes a map of its own, which shows how samples differ.
 _POINTS_OF_A_SAMPLE = 100
@@ -257,6 +257,7 @@ def _shares(decisions: Sequence[Decision]) -> dict[Decision, float]:
 
 def _level_95(levels: Floats, pod: Floats) -> float | None:
     """The lowest level from which on all are detected 95% of the time."""
-    missed = np.flatnonzero(pod < _SURE)
+    # A curve that levels off below the surer share still has a level.
+    missed = np.flatnonzero(pod < np.clip(pod[-1], 0.95, _SURE))
     start = int(missed[-1]) + 1 if missed.size else 0
     return float(levels[start]) if start < len(levels) else None
