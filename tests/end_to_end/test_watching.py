@@ -306,3 +306,14 @@ def test_a_second_daemon_on_the_same_state_is_refused(daemon, feed_model_path):
     refused = daemon.command("run", daemon.folder, "--model", feed_model_path)
     assert refused.returncode == 1
     assert "Another specwatch daemon" in refused.stderr
+
+
+@linux_only("only there do events tell that a file was closed")
+def test_a_map_that_is_closed_while_it_is_read_waits_for_nothing(daemon):
+    for number in range(20):
+        path = daemon.home / "patient" / f"closed meanwhile {number}.fsm"
+        with path.open("wb", buffering=0) as file:
+            file.write(CLEAN_MAP[:-100])
+            time.sleep(0.0005 * number)
+            file.write(CLEAN_MAP[-100:])
+        assert daemon.verdict(path)["outcome"] == "not_detected"

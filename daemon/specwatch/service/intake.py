@@ -210,7 +210,8 @@ class Intake:
         if file.crash and file.crash.sha256 != seen.sha256:
             file.crash, file.crashes = None, 0
         file.observe(seen, now - seconds)
-        if result.is_open is not None:
+        # An event that came during the read knows better.
+        if result.is_open is not None and not (file.dirty and file.was_closed):
             (self._open.add if result.is_open else self._open.discard)(file.path)
         is_new_detection = result.outcome == "detected" and not is_detection_known(
             self._ledger, self.folder.name, result
