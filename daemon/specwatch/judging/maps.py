@@ -62,6 +62,12 @@ def _files(sample: Sample) -> list[_File]:
     return files
 
 
+def _paired_and_shifted(scores: Floats, partners: Floats) -> tuple[float, float]:
+    """The median squared distance of each point from its partner, and from its neighbour's partner."""
+    paired, shifted = (np.median(np.square(scores - np.roll(partners, n, axis=0)).sum(axis=1)) for n in (0, 1))
+    return float(paired), float(shifted)
+
+
 def _same_particles(results: SpectrumResults, earlier: _File, later: _File) -> Integers:
     """For each point of the later file, its place in the earlier one, or -1."""
     first, second = (np.nan_to_num(results.scores[file.indices]) for file in (earlier, later))
@@ -71,14 +77,11 @@ def _same_particles(results: SpectrumResults, earlier: _File, later: _File) -> I
         # A holder that is imaged again shows the same particles in the same places, though seldom just as many.
         same = np.maximum(earlier.particles.labels.ravel()[later.particles.members[:, 0]], -1)
         if (placed := same >= 0).mean() > 0.5:
-            partners = first[same[placed]]
-            paired, shifted = (
-                np.median(np.square(second[placed] - np.roll(partners, n, axis=0)).sum(axis=1)) for n in (0, 1)
-            )
+            paired, shifted = _paired_and_shifted(second[placed], first[same[placed]])
             if paired <= _SAME_PARTICLE * shifted:
                 return same
     if len(first) == len(second):
-        paired, shifted = (np.median(np.square(first - np.roll(second, n, axis=0)).sum(axis=1)) for n in (0, 1))
+        paired, shifted = _paired_and_shifted(first, second)
         if paired <= _SAME_PARTICLE * min(shifted, 4 * alike) or (len(first) == 1 and paired < 1e-3):
             return np.arange(len(first))
 

@@ -75,10 +75,6 @@ class Pool:
     def is_warm(self) -> bool:
         return sum(worker.started for worker in self._workers) >= self._limits.workers
 
-    @property
-    def is_busy(self) -> bool:
-        return any(worker.task for worker in self._workers)
-
     def has_room(self, *, large: bool) -> bool:
         """Large files leave a worker free for the small ones behind them."""
         busy_with_large = sum(bool(worker.task and worker.task.large) for worker in self._workers)
